@@ -1,0 +1,77 @@
+"""Questions and their labels. The two are separate objects, and an episode is only ever given the first."""
+
+from __future__ import annotations
+
+import json
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from clause_env.errors import ClauseError
+from clause_env.files import atomic_path, read_json_lines
+
+MAX_QUESTION_CHARACTERS = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    scope: tuple[int, ...] = ()  # The passages that came with the question. Without any, the whole graph is searched.
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str) or not self.text.strip():
+            raise ClauseError(f"a question must be non-empty text; got {self.text!r}")
+        if len(self.text) > MAX_QUESTION_CHARACTERS:
+            raise ClauseError(f"a question may have {MAX_QUESTION_CHARACTERS} characters; got {len(self.text):,}")
+
+
+@dataclass(frozen=True, slots=True)
+class Gold:
+    answers: tuple[str, ...]  # Empty when the right response is "no evidence found".
+    support: tuple[tuple[str, int], ...] = ()  # (title, sentence number)
+
+
+class Example(NamedTuple):
+    question: Question
+    gold: Gold
+    group: str = ""  # For reporting only, such as "2-hop".
+
+
+def read_examples(path: Path) -> list[Example]:
+    """JSON Lines of {"question", "answers"}, with optional "support" and "group"."""
+    examples = []
+    for number, record in read_json_lines(path):
+        try:
+            examples.append(_example(record))
+        except (ValueError, TypeError) as error:
+            raise ClauseError(f"{path}, line {number}: {error}") from error
+    if not examples:
+        raise ClauseError(f"{path} holds no questions")
+    return examples
+
+
+def _example(record: dict) -> Example:
+    answers = record.get("answers", record.get("answer"))
+    answers = [answers] if isinstance(answers, str) else answers
+    if "question" not in record or not isinstance(answers, list) or not all(isinstance(a, str) for a in answers):
+        raise ClauseError('expected {"question": "...", "answers": ["...", ...]}')
+    support = tuple((title, int(number)) for title, number in record.get("support") or ())
+    question = Question(record["question"], tuple(map(int, record.get("scope") or ())))
+    return Example(question, Gold(tuple(a.strip() for a in answers), support), str(record.get("group") or ""))
+
+
+def write_examples(path: Path, examples: Iterable[Example]) -> None:
+    with atomic_path(path) as draft, draft.open("w", encoding="utf-8") as file:
+        for question, gold, group in examples:
+            extras = {"support": gold.support, "scope": question.scope, "group": group}
+            record = {"question": question.text, "answers": gold.answers} | {k: v for k, v in extras.items() if v}
+            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+
+
+def limited(examples: Sequence[Example], limit: int | None) -> Sequence[Example]:
+    """A fixed random sample. The first lines would not do: files are often sorted by kind of question."""
+    if limit is not None and limit < 1:
+        raise ClauseError(f"the limit on questions must be 1 or more; got {limit}")
+    return examples if limit is None or limit >= len(examples) else random.Random(0).sample(examples, limit)

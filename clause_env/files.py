@@ -1,0 +1,97 @@
+"""Where things are cached, and writes that either finish or leave nothing behind."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from clause_env.errors import ClauseError
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("CLAUSE_CACHE") or user_cache_path("clause"))
+
+
+def data_dir(chosen: str | Path | None = None) -> Path:
+    """The folder that holds one folder per data set."""
+    return Path(chosen or os.environ.get("CLAUSE_DATA") or cache_dir() / "data")
+
+
+def digest(parts: Iterable[str | bytes]) -> str:
+    hasher = hashlib.blake2b(digest_size=12)
+    for part in parts:
+        hasher.update(part.encode() if isinstance(part, str) else part)
+        hasher.update(b"\0")
+    return hasher.hexdigest()
+
+
+@contextmanager
+def atomic_path(destination: Path) -> Iterator[Path]:
+    """Yield a path to write a file or a folder at; it becomes `destination` only if the block succeeds."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    draft = destination.with_name(f".{uuid.uuid4().hex[:8]}.{destination.name}")
+    try:
+        yield draft
+        for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
+            with file.open("r+b") as written:
+                os.fsync(written.fileno())
+        draft.replace(destination)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    with atomic_path(path) as draft:
+        draft.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ClauseError(f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+    except OSError as error:
+        raise ClauseError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise ClauseError(f"{path}, line {error.lineno}: damaged JSON ({error.msg})") from error
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object of a JSON Lines file with its line number. Keys are lower-cased and numbers keep their spelling."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line, parse_int=str, parse_float=str)
+        except json.JSONDecodeError as error:
+            raise ClauseError(f"{path}, line {number}: not valid JSON ({error.msg})") from error
+        if not isinstance(record, dict):
+            raise ClauseError(f"{path}, line {number}: expected one JSON object on each line")
+        yield number, {key.strip().lower(): value for key, value in record.items()}
+
+
+def read_manifest(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """The JSON file that describes a stored folder, once its format version is known to be ours."""
+    if not path.is_file():
+        raise ClauseError(f"{path.parent} is not a {kind}: it has no {path.name}")
+    manifest = read_json(path)
+    found = manifest.get("format") if isinstance(manifest, dict) else None
+    if found != version:
+        raise ClauseError(f"{path} has {kind} format {found!r}, but this release reads format {version}")
+    return manifest

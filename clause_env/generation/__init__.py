@@ -1,0 +1,1 @@
+"""Training questions made from a graph's own paths."""

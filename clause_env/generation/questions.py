@@ -1,0 +1,161 @@
+"""Questions of one to three hops, or of two topics, drawn from a graph's own paths."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from clause_env.data.dataset import Dataset
+from clause_env.data.questions import MAX_QUESTION_CHARACTERS, Example, Gold, Question
+from clause_env.errors import ClauseError
+from clause_env.generation.phrases import Phrasing, default_phrasing
+from clause_env.graph.store import Graph
+
+FRAMES = (
+    "what is {}",
+    "what are {}",
+    "which are {}",
+    "who is {}",
+    "who are {}",
+    "name {}",
+    "list {}",
+    "tell me {}",
+    "{}",
+)
+# The graph does not say what its nodes are, so the noun is drawn at random and the policy learns to ignore it.
+_THINGS = (
+    "things", "ones", "items", "works", "people", "places", "titles", "products", "books", "companies", "songs",
+    "projects", "entries", "shows", "parts", "papers", "games", "events", "pictures", "stories",
+)  # fmt: skip
+_SHAPES = {"1-hop": 3, "2-hop": 3, "3-hop": 3, "2 topics": 1}
+_MAX_ANSWERS, _MAX_EDGES = 40, 200
+_HELD_OUT_SHARE = 0.1
+
+
+class Generated(NamedTuple):
+    example: Example
+    topics: tuple[int, ...]
+    avoids_topic: bool  # Its answers would differ if paths could return through the topic.
+
+
+class QuestionGenerator:
+    """Paths never return through their topic: "the neighbours of the neighbours of Peru" leaves Peru out."""
+
+    def __init__(self, graph: Graph, phrasings: Mapping[str, Phrasing] | None = None, seed: int = 0) -> None:
+        phrasings = phrasings or {}
+        if unknown := set(phrasings) - set(graph.relations):
+            raise ClauseError(f"there are phrasings for relations that the graph lacks: {', '.join(sorted(unknown))}")
+        self._graph = graph
+        self._phrasings = [phrasings.get(name) or default_phrasing(name) for name in graph.relations]
+        self._random = random.Random(seed)
+
+    def generate(self, count: int) -> list[Generated]:
+        """Up to `count` distinct questions; a small graph may have fewer."""
+        found: dict[str, Generated] = {}
+        for _ in range(10 * count):
+            shape = self._random.choices(list(_SHAPES), list(_SHAPES.values()))[0]
+            topic = self._random_topic()
+            made = self._join(topic) if shape == "2 topics" else self._chain(topic, int(shape[0]))
+            if made:
+                found.setdefault(made.example.question.text, made)
+            if len(found) == count:
+                break
+        return list(found.values())
+
+    def _random_topic(self) -> int:
+        node = self._random.randrange(self._graph.node_count)
+        # One random step, half of the time, gives the few well-connected nodes their share of the questions.
+        if self._random.random() < 0.5 and (relations := list(self._graph.groups(node))):
+            return self._random.choice(self._graph.neighbours(node, self._random.choice(relations)))
+        return node
+
+    def _phrases(self, relation: int) -> Sequence[str]:
+        phrasing = self._phrasings[relation >> 1]
+        return phrasing.backward if relation & 1 else phrasing.forward
+
+    def _random_relation(self, nodes: Sequence[int]) -> int | None:
+        relations = [r for r in self._graph.groups(self._random.choice(nodes)) if self._phrases(r)]
+        return self._random.choice(relations) if relations else None
+
+    def _chain(self, topic: int, hops: int) -> Generated | None:
+        nodes, path, edges, avoids_topic = [topic], [], 0, False
+        for _ in range(hops):
+            relation = self._random_relation(nodes)
+            if relation is None:
+                return None
+            fans = [self._graph.neighbours(node, relation) for node in nodes]
+            edges += sum(map(len, fans))
+            if edges > _MAX_EDGES:
+                return None
+            targets = {target for fan in fans for target in fan}
+            avoids_topic |= topic in targets
+            nodes = sorted(targets - {topic})
+            if not nodes:
+                return None
+            path.append(relation)
+        return self._finish(self._word(path, self._marked(topic)), nodes, f"{hops}-hop", (topic,), avoids_topic)
+
+    def _join(self, member: int) -> Generated | None:
+        first, second = self._random_relation([member]), self._random_relation([member])
+        if first is None or second is None or second & 1 or not self._phrasings[second >> 1].clause:
+            return None
+        topic, other = (self._random.choice(self._graph.neighbours(member, r)) for r in (first, second))
+        members = self._graph.neighbours(topic, first ^ 1)
+        if topic == other or not self._phrases(first ^ 1) or not 1 < len(members) <= _MAX_EDGES // 2:
+            return None
+        answers = self._graph.neighbours_among(other, second ^ 1, set(members) - {topic})
+        phrase = self._fill(self._phrases(first ^ 1), self._marked(topic))
+        clause = self._fill(self._phrasings[second >> 1].clause, self._marked(other))
+        text = self._random.choice([f"which of {phrase} {clause}", f"which {phrase.removeprefix('the ')} {clause}"])
+        return self._finish(text, answers, "2 topics", (topic, other), False)
+
+    def _word(self, path: list[int], phrase: str) -> str:
+        while path:
+            relation, *path = path
+            phrasing = self._phrasings[relation >> 1]
+            there_and_back = phrasing.same_head if relation & 1 else phrasing.same_tail
+            questions = phrasing.back_questions if relation & 1 else phrasing.questions
+            if path[:1] == [relation ^ 1] and there_and_back and self._random.random() < 0.6:
+                phrase, path = self._fill(there_and_back, phrase), path[1:]
+            elif not path and questions and self._random.random() < 0.5:
+                return self._fill(questions, phrase)
+            else:
+                phrase = self._fill(self._phrases(relation), phrase)
+        if phrase.startswith("the ") and self._random.random() < 0.2:
+            return self._random.choice(["which ", "what "]) + phrase[4:].replace(" that ", " ", 1)
+        return self._fill(FRAMES, phrase)
+
+    def _fill(self, templates: Sequence[str], phrase: str) -> str:
+        template = self._random.choice(templates).replace("<things>", self._random.choice(_THINGS))
+        return " ".join(template.split()).replace("{}", phrase)
+
+    def _marked(self, node: int) -> str:
+        return f"[{self._graph.name(node)}]"
+
+    def _finish(
+        self, text: str, answers: list[int], shape: str, topics: tuple[int, ...], avoids_topic: bool
+    ) -> Generated | None:
+        if not 0 < len(answers) <= _MAX_ANSWERS or len(text) >= MAX_QUESTION_CHARACTERS:
+            return None
+        question = Question(text + self._random.choice(["", "?"]))
+        gold = Gold(tuple(dict.fromkeys(map(self._graph.name, answers))))
+        return Generated(Example(question, gold, shape), topics, avoids_topic)
+
+
+def generated_dataset(name: str, graph: Graph, count: int, phrasings: Mapping[str, Phrasing] | None = None) -> Dataset:
+    """Generated questions, split so that no topic of a validation or test question is a topic in training."""
+    generated = QuestionGenerator(graph, phrasings).generate(count)
+    topics = sorted({topic for made in generated for topic in made.topics})
+    random.Random(0).shuffle(topics)
+    held_out = max(1, int(_HELD_OUT_SHARE * len(topics)))
+    split_of = dict.fromkeys(topics[:held_out], 2) | dict.fromkeys(topics[held_out : 2 * held_out], 1)
+    splits: tuple[list[Example], ...] = ([], [], [])
+    for made in generated:
+        if len(homes := {split_of.get(topic, 0) for topic in made.topics}) == 1:
+            splits[homes.pop()].append(made.example)
+    if not all(splits):
+        raise ClauseError(
+            f"the graph is too small to make questions from ({graph.summary()}); give some with --questions"
+        )
+    return Dataset(name, graph, *splits)

@@ -1,0 +1,1 @@
+"""The graph store: building it, opening it and finding names in it."""

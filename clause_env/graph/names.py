@@ -1,0 +1,115 @@
+"""Finding names in text, whatever their letter case, accents, punctuation or plural."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from xxhash import xxh3_64_intdigest
+
+MAX_NAME_WORDS = 24
+MAX_NAMESAKES = 64
+_PREFIX_ONLY = -1
+
+# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}][\u0300-\u036f]*)+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_QUALIFIER = re.compile(r"[\s_]*\([^()]*\)$")
+
+
+class Word(NamedTuple):
+    key: str
+    start: int
+    end: int
+
+
+@lru_cache(maxsize=1 << 18)
+def word_key(word: str) -> str:
+    """What the spellings of a word have in common: "Cafés" and "cafe" share a key."""
+    key = word.casefold()
+    if not key.isascii():
+        key = _ACCENT.sub("", unicodedata.normalize("NFKD", key))
+    if len(key) > 3 and key.isalpha():
+        key = re.sub(r"(?<=ss|sh|ch|.x)es?$|(?<!s)s$", "", key)
+        key = re.sub(r"(?<=..)ie$", "y", key)
+    return key
+
+
+def word_keys(text: str) -> list[str]:
+    return [word_key(word) for word in _WORD.findall(text)]
+
+
+def split_words(text: str) -> list[Word]:
+    return [Word(word_key(match[0]), *match.span()) for match in _WORD.finditer(text)]
+
+
+def without_qualifier(name: str) -> str:
+    """ "Peter Best" for "Peter Best (composer)"."""
+    return _QUALIFIER.sub("", name) or name
+
+
+def relation_words(name: str) -> str:
+    """ "directed by" for "directed_by", "directedBy" or "DIRECTED_BY"."""
+    words = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", name).split())
+    return words.lower() or name
+
+
+def _hash(key: str) -> int:
+    return xxh3_64_intdigest(key.encode())
+
+
+def _name_keys(name: str) -> list[str]:
+    # A name of punctuation alone, such as "$", can still be looked up whole.
+    return word_keys(name) or [name.strip()]
+
+
+class NameIndex:
+    """Sorted hashes of every name and of its leading words, so that a scan gives up as soon as no name can match."""
+
+    def __init__(self, hashes: Sequence[int], nodes: Sequence[int]) -> None:
+        self._hashes = hashes
+        self._nodes = nodes
+
+    @staticmethod
+    def table(named_nodes: Iterable[tuple[str, int]]) -> pa.Table:
+        hashes, nodes, prefixes = [], [], set()
+        for name, node in named_nodes:
+            for form in {name, without_qualifier(name)}:
+                keys = _name_keys(form)
+                hashes.append(_hash(" ".join(keys)))
+                nodes.append(node)
+                prefixes.update(_hash(" ".join(keys[:n])) for n in range(1, min(len(keys), MAX_NAME_WORDS)))
+        hash_column = np.array([*hashes, *prefixes], np.uint64)
+        node_column = np.array(nodes + [_PREFIX_ONLY] * len(prefixes), np.int32)
+        order = np.lexsort((node_column, hash_column))
+        return pa.table({"hash": hash_column[order], "node": node_column[order]})
+
+    def find(self, name: str) -> list[int]:
+        """The nodes that go by this name."""
+        return self._lookup(" ".join(_name_keys(name))) or []
+
+    def scan(self, keys: Sequence[str]) -> Iterator[tuple[int, int, list[int]]]:
+        """(first word, one past the last, nodes) for every run of words that is a name."""
+        for first in range(len(keys)):
+            for stop in range(first + 1, min(len(keys), first + MAX_NAME_WORDS) + 1):
+                nodes = self._lookup(" ".join(keys[first:stop]))
+                if nodes is None:
+                    break
+                if nodes:
+                    yield first, stop, nodes
+
+    def _lookup(self, key: str) -> list[int] | None:
+        """None if no name even starts with this key."""
+        wanted = _hash(key)
+        first = bisect_left(self._hashes, wanted)
+        if first == len(self._hashes) or self._hashes[first] != wanted:
+            return None
+        stop = bisect_left(self._hashes, wanted + 1, first, min(len(self._hashes), first + MAX_NAMESAKES))
+        return [node for node in dict.fromkeys(self._nodes[first:stop]) if node != _PREFIX_ONLY]

@@ -1,0 +1,141 @@
+"""Finding the entities that a question is about."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from clause_env.graph.names import Word, relation_words, split_words, without_qualifier, word_keys
+from clause_env.graph.store import Graph
+from clause_env.linking.fallback import NameFallback
+from clause_env.linking.query import Anchor
+from clause_env.linking.rarity import rarity
+from clause_env.text.encoder import Encoder
+
+MAX_ANCHORS = 8
+MASK = "X"
+
+_BRACKETED = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])+)\]")
+# Scores are in units of rarity: one point is a word ten times as rare.
+_CAPITAL_BONUS, _EXACT_BONUS, _PROPER_NAME_BONUS = 4.0, 1.0, 1.0
+_INFLECTION_PENALTY, _TYPO_PENALTY, _RELATION_WORD_PENALTY = 1.5, 2.0, 3.0
+_TOPIC_SCORE, _SECOND_TOPIC_SCORE, _STRONG_SCORE = 1.5, 4.0, 7.0
+_FUNCTION_WORD_RARITY, _MISSPELLED_RARITY = 2.2, 5.0
+_LONGEST_PHRASE = 4
+
+
+@dataclass(frozen=True)
+class _Mention:
+    start: int
+    end: int
+    nodes: list[int]
+    exact: bool
+    score: float
+
+    def overlaps(self, other: _Mention) -> bool:
+        return self.start < other.end and other.start < self.end
+
+
+def without_brackets(text: str) -> str:
+    return _BRACKETED.sub(r"\1", text)
+
+
+class EntityLinker:
+    def __init__(self, graph: Graph, encoder: Encoder) -> None:
+        self._graph = graph
+        self._fallback = NameFallback(graph, encoder)
+        self._relation_words = {key for name in graph.relations for key in word_keys(relation_words(name))}
+
+    def link(self, text: str) -> tuple[str, tuple[Anchor, ...]]:
+        """The question with its topics masked, and its anchors, best first."""
+        mentions = [self._marked(match) for match in _BRACKETED.finditer(text)] or self._unmarked(text)
+        strong = [index == 0 or mention.score >= _STRONG_SCORE for index, mention in enumerate(mentions)]
+        anchors = [
+            Anchor(node, index, mention.exact, strong[index])
+            for index, mention in enumerate(mentions)
+            for node in mention.nodes[: max(1, MAX_ANCHORS // len(mentions))]
+        ]
+        for mention in sorted((m for m, sure in zip(mentions, strong, strict=True) if sure), key=lambda m: -m.start):
+            text = text[: mention.start] + MASK + text[mention.end :]
+        # A marked topic that the graph lacks cannot be made up for by the other topics.
+        return text, tuple(anchors[:MAX_ANCHORS]) if all(mention.nodes for mention in mentions) else ()
+
+    def _marked(self, match: re.Match[str]) -> _Mention:
+        name = match[1].strip()
+        words = split_words(name)
+        nodes = self._graph.names.find(name)
+        for position in range(len(words)) if not nodes else ():
+            nodes += [
+                node for keys in self._respelled(words, position) for node in self._graph.names.find(" ".join(keys))
+            ]
+        nodes, exact = self._best_spelled(nodes or self._fallback.nearest([name])[1], name)
+        return _Mention(*match.span(), nodes, exact, _STRONG_SCORE)
+
+    def _unmarked(self, text: str) -> list[_Mention]:
+        words = split_words(text)
+        found = list(self._scan(text, words, [word.key for word in words]))
+        for position, word in enumerate(words):
+            covered = any(mention.start <= word.start < mention.end for mention in found)
+            if not covered and rarity(text[word.start : word.end]) >= _MISSPELLED_RARITY:
+                for keys in self._respelled(words, position):
+                    found += [m for m in self._scan(text, words, keys) if m.start <= word.start < m.end]
+        chosen: list[_Mention] = []
+        for mention in sorted(found, key=lambda mention: -mention.score):
+            needed = _SECOND_TOPIC_SCORE if chosen else _TOPIC_SCORE
+            if mention.score >= needed and not any(mention.overlaps(other) for other in chosen):
+                chosen.append(mention)
+        return chosen or self._by_meaning(text, words)
+
+    def _respelled(self, words: list[Word], position: int) -> Iterator[list[str]]:
+        keys = [word.key for word in words]
+        for respelling in self._fallback.respellings(keys[position]):
+            yield [*keys[:position], respelling, *keys[position + 1 :]]
+
+    def _scan(self, text: str, words: list[Word], keys: list[str]) -> Iterator[_Mention]:
+        for first, stop, nodes in self._graph.names.scan(keys):
+            span = words[first:stop]
+            start, end, nodes, exact = self._match_spelling(text, span[0].start, span[-1].end, nodes)
+            written = [text[word.start : word.end] for word in span]
+            name = self._graph.name(nodes[0])
+            score = sum(map(rarity, written)) + _EXACT_BONUS * exact + _PROPER_NAME_BONUS * (not name.islower())
+            # The first word of a question is capitalised whatever it is.
+            if text != text.upper() and any(not word.islower() for word in written[first == 0 :]):
+                score += _CAPITAL_BONUS
+            if keys[first:stop] != [word.key for word in span]:
+                score -= _TYPO_PENALTY
+            elif written[-1][-1:].lower() != without_qualifier(name)[-1:].lower() and not exact:
+                score -= _INFLECTION_PENALTY
+            content = {word.key for word, w in zip(span, written, strict=True) if rarity(w) > _FUNCTION_WORD_RARITY}
+            if content <= self._relation_words:
+                score -= _RELATION_WORD_PENALTY
+            yield _Mention(start, end, nodes, exact, score)
+
+    def _match_spelling(self, text: str, start: int, end: int, nodes: list[int]) -> tuple[int, int, list[int], bool]:
+        """Widen a run of words to the punctuation of a name that is written out in full, such as "Airplane!"."""
+        for name in sorted((self._graph.name(node) for node in nodes), key=len, reverse=True):
+            at = text.find(name, max(0, end - len(name)), start + len(name))
+            if at >= 0:
+                start, end = at, at + len(name)
+                break
+        return start, end, *self._best_spelled(nodes, text[start:end])
+
+    def _best_spelled(self, nodes: list[int], written: str) -> tuple[list[int], bool]:
+        """Of the namesakes, those spelled most like `written`, best connected first."""
+        nodes = sorted(set(nodes), key=lambda node: (-self._graph.degree(node), node))
+        exact = [
+            node
+            for node in nodes
+            if without_qualifier(self._graph.name(node)) == written or self._graph.name(node) == written
+        ]
+        exact.sort(key=lambda node: self._graph.name(node) != written)
+        return exact or nodes, bool(exact)
+
+    def _by_meaning(self, text: str, words: list[Word]) -> list[_Mention]:
+        content = [word for word in words if rarity(text[word.start : word.end]) > _FUNCTION_WORD_RARITY]
+        spans = [(a.start, b.end) for i, a in enumerate(content) for b in content[i : i + _LONGEST_PHRASE]]
+        spans = [(a, b) for a, b in spans if not set(word_keys(text[a:b])) <= self._relation_words][:64]
+        if not spans:
+            return []
+        best, nodes = self._fallback.nearest([text[start:end] for start, end in spans])
+        return [_Mention(*spans[best], nodes, False, _TOPIC_SCORE)] if nodes else []

@@ -1,0 +1,58 @@
+"""Turning questions into queries."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clause_env.data.questions import Question
+from clause_env.errors import ClauseError
+from clause_env.graph.names import relation_words
+from clause_env.graph.store import Graph
+from clause_env.linking.entities import EntityLinker, without_brackets
+from clause_env.linking.passages import PassageLinker
+from clause_env.linking.query import Query, Wording
+from clause_env.text.encoder import Encoder
+
+
+class Linker:
+    """Links and encodes questions over one graph. Safe across threads."""
+
+    def __init__(self, graph: Graph, encoder: Encoder) -> None:
+        self.graph = graph
+        self.encoder = encoder
+        self.relation_vectors = encoder.embed([relation_words(name) for name in graph.relations]).astype(np.float32)
+        self.finder = (PassageLinker if graph.has_documents else EntityLinker)(graph, encoder)
+
+    def __reduce__(self) -> tuple[type, tuple[Graph, Encoder]]:
+        return Linker, (self.graph, self.encoder)
+
+    def link(self, questions: Sequence[Question]) -> list[Query]:
+        if isinstance(self.finder, EntityLinker):
+            linked = [self.finder.link(question.text) for question in questions]
+            wordings = self._wordings([masked for masked, _ in linked])
+            return [
+                Query(without_brackets(question.text), wordings[masked], anchors)
+                for question, (masked, anchors) in zip(questions, linked, strict=True)
+            ]
+        texts = [without_brackets(question.text) for question in questions]
+        wordings = self._wordings(texts)
+        return [
+            Query(text, wordings[text], *self.finder.link(text, wordings[text].pooled, self._checked_scope(question)))
+            for text, question in zip(texts, questions, strict=True)
+        ]
+
+    def _checked_scope(self, question: Question) -> tuple[int, ...]:
+        if not all(0 <= node < self.graph.node_count and self.graph.position(node) < 0 for node in question.scope):
+            raise ClauseError(f"the passages of {question.text!r} belong to another graph")
+        return question.scope
+
+    def _wordings(self, texts: Sequence[str]) -> dict[str, Wording]:
+        distinct = list(dict.fromkeys(texts))
+        wordings = {}
+        for text, (pooled, tokens) in zip(distinct, self.encoder.encode_questions(distinct), strict=True):
+            by_token = (tokens.astype(np.float32) @ self.relation_vectors.T).max(axis=0)
+            scores = (by_token + self.relation_vectors @ pooled) / 2
+            wordings[text] = Wording(text, pooled, tokens, scores.tolist())
+        return wordings

@@ -1,0 +1,31 @@
+"""Lexical search over a whole corpus, and its fusion with dense search."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from clause_env.graph.names import word_keys
+
+
+class Bm25:
+    def __init__(self, texts: Iterable[str]) -> None:
+        import bm25s
+
+        self._index = bm25s.BM25()
+        self._index.index([word_keys(text) for text in texts], show_progress=False)
+
+    def scores(self, text: str) -> np.ndarray:
+        return self._index.get_scores(word_keys(text) or [""])
+
+
+def fuse(lexical: np.ndarray, dense: np.ndarray, dense_weight: float = 0.5) -> np.ndarray:
+    """The weighted mean of the two scores, each as a share of its best."""
+    return (1 - dense_weight) * lexical / max(lexical.max(), 1e-6) + dense_weight * dense / max(dense.max(), 1e-6)
+
+
+def top(scores: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the highest scores, best first."""
+    best = np.sort(np.argpartition(-scores, count)[:count]) if count < len(scores) else np.arange(len(scores))
+    return best[np.argsort(-scores[best], kind="stable")]

@@ -1,0 +1,27 @@
+"""Readers, which turn a question and its context into answers."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from clause_env.errors import ClauseError
+from clause_env.readers.base import LanguageModel, PathReader, Reader, read_answers
+
+__all__ = ["LanguageModel", "PathReader", "Reader", "get_reader", "read_answers"]
+
+
+@cache
+def get_reader(name: str) -> Reader:
+    """The reader called `path`, `hf:MODEL` or `openai:MODEL`."""
+    kind, _, model = name.partition(":")
+    if name == "path":
+        return PathReader()
+    if kind == "hf" and model:
+        from clause_env.readers.huggingface import load_reader
+
+        return load_reader(model)
+    if kind == "openai" and model:
+        from clause_env.readers.openai_server import OpenAIReader
+
+        return OpenAIReader(model)
+    raise ClauseError(f"unknown reader {name!r}; use path, hf:MODEL or openai:MODEL")

@@ -1,0 +1,58 @@
+"""The team's reward for a finished episode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from clause_env.data.questions import Gold
+from clause_env.errors import ClauseError
+from clause_env.metrics import entity_match, normalise, score, set_match
+from clause_env.readers import get_reader, read_answers
+from clause_env.rules.context import Context
+
+Reward = Callable[[Sequence[str], Sequence[Context], Sequence[Gold]], Sequence[float]]
+"""From questions, their contexts and their labels to rewards, where a right answer is worth 1."""
+
+REWARD_NAMES = ("evidence", "em", "f1")
+
+
+def evidence_reward(questions: Sequence[str], contexts: Sequence[Context], golds: Sequence[Gold]) -> list[float]:
+    """Judges the context itself, so that no reader has to run."""
+    return [_judge_evidence(context, gold) for context, gold in zip(contexts, golds, strict=True)]
+
+
+def _judge_evidence(context: Context, gold: Gold) -> float:
+    if gold.support:
+        return set_match(context.sentence_ids(), gold.support).f1
+    if context.graph.has_documents and gold.answers:
+        return float(any(holds_answer(context.text, answer) for answer in gold.answers))
+    if not gold.answers:
+        return float(not context.path_ends() and not context.sentence_ids())
+    match = entity_match(context.path_ends(), gold.answers)
+    return (match.em + match.f1) / 2
+
+
+def holds_answer(text: str, answer: str) -> bool:
+    return f" {normalise(answer)} " in f" {normalise(text)} "
+
+
+@dataclass(frozen=True)
+class ReaderReward:
+    """A reader's `em` or `f1`."""
+
+    reader: str
+    metric: str
+
+    def __call__(self, questions: Sequence[str], contexts: Sequence[Context], golds: Sequence[Gold]) -> list[float]:
+        reader = get_reader(self.reader)
+        return [
+            score(answers, context, gold, free_text=reader.free_text)[self.metric]
+            for answers, context, gold in zip(read_answers(reader, questions, contexts), contexts, golds, strict=True)
+        ]
+
+
+def get_reward(name: str, reader: str = "path") -> Reward:
+    if name not in REWARD_NAMES:
+        raise ClauseError(f"unknown reward {name!r}; choose from {', '.join(REWARD_NAMES)}")
+    return evidence_reward if name == "evidence" else ReaderReward(reader, name)

@@ -1,0 +1,159 @@
+"""The context that the reader gets: its evidence, its text and its exact size in tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from clause_env.graph.names import relation_words
+from clause_env.graph.store import Graph
+from clause_env.rules.paths import Edge, Shape, Trail, forward
+from clause_env.text.tokenizer import TokenCounter
+
+_SENTENCES = -1
+
+
+class Triple(NamedTuple):
+    head: str
+    relation: str
+    tail: str
+    holds: bool = True  # False for the finding that the graph has no such triple.
+
+
+class Sentence(NamedTuple):
+    title: str
+    number: int
+    text: str
+
+
+class Evidence(NamedTuple):
+    """One selected path or sentence."""
+
+    end: str | None  # The entity that a path leads to.
+    triples: tuple[Triple, ...] = ()
+    sentence: Sentence | None = None
+
+    def as_dict(self) -> dict[str, object]:
+        if self.sentence:
+            return self.sentence._asdict()
+        return {"end": self.end, "triples": [triple._asdict() for triple in self.triples]}
+
+
+class Item(NamedTuple):
+    """Evidence by node number. A sentence has no path."""
+
+    end: int
+    path: tuple[Edge, ...] = ()
+    holds: bool = True
+
+    @classmethod
+    def of(cls, graph: Graph, trail: Trail, end: int) -> Item:
+        if graph.has_documents:
+            return cls(end)
+        return cls(end, tuple(trail.path_to(end)), trail.shape is not Shape.ABSENT)
+
+
+_Line = tuple[int, int, bool]  # (node, relation, holds): the facts that share these share a line of text.
+
+
+class Context:
+    """An immutable selection of evidence. Each fact is written once, and facts about one node share a line."""
+
+    def __init__(self, graph: Graph, counter: TokenCounter, items: tuple[Item, ...] = ()) -> None:
+        self.graph = graph
+        self._counter = counter
+        self.items = items
+        self.ends = {item.end for item in items}
+        self._facts: set[Edge] = set()
+        self._lines: dict[_Line, list[int]] = {}
+        for item in items:
+            for line, entry in self._new_entries(item, self._facts):
+                self._lines.setdefault(line, []).append(entry)
+        self.text = "\n".join(self._write(line, entries) for line, entries in self._lines.items())
+        self.tokens = counter.count(self.text) if items else 0
+
+    def extended(self, items: Iterable[Item]) -> Context:
+        return Context(self.graph, self._counter, (*self.items, *items))
+
+    def quote(self, items: Iterable[Item], limit: float) -> list[int]:
+        """The tokens that the first 1, 2, ... items would add, for as long as that is within `limit`.
+
+        Quotes add up the counts of names and separators, which is quick. They are too high where a tokenizer
+        merges neighbouring punctuation; what is charged is always the count of the whole text.
+        """
+        count, name = self._counter.count_piece, self.graph.name
+        facts, lines = set(self._facts), set(self._lines)
+        total, quotes = 0, []
+        for item in items:
+            for line, entry in self._new_entries(item, facts):
+                if line in lines:
+                    total += count(" " + name(entry)) + (line[1] != _SENTENCES)
+                else:
+                    total += self._first_line_tokens(line, entry) + (count("a\na") - 2 if lines else 0)
+                    lines.add(line)
+            if total > limit:
+                break
+            quotes.append(total)
+        return quotes
+
+    def fitted(self, items: list[Item], cap: float) -> Context:
+        """This context with as many of the leading items as keep its exact size within `cap`."""
+        for taken in range(len(items), 0, -1):
+            if (context := self.extended(items[:taken])).tokens <= cap:
+                return context
+        return self
+
+    def evidence(self) -> list[Evidence]:
+        return [self._describe(item) for item in self.items]
+
+    def path_ends(self) -> list[str]:
+        """The names that the selected paths lead to, in the order of selection."""
+        return list(dict.fromkeys(self.graph.name(item.end) for item in self.items if item.path and item.holds))
+
+    def sentence_ids(self) -> set[tuple[str, int]]:
+        graph = self.graph
+        return {(graph.name(graph.passage(end)), graph.position(end)) for end in self.ends if graph.position(end) >= 0}
+
+    def _describe(self, item: Item) -> Evidence:
+        graph = self.graph
+        if not item.path:
+            title = graph.name(graph.passage(item.end))
+            return Evidence(None, sentence=Sentence(title, graph.position(item.end), graph.name(item.end)))
+        triples = tuple(
+            Triple(graph.name(head), graph.relation_name(relation), graph.name(tail), item.holds)
+            for head, relation, tail in map(forward, item.path)
+        )
+        return Evidence(graph.name(item.end) if item.holds else None, triples)
+
+    def _new_entries(self, item: Item, facts: set[Edge]) -> Iterator[tuple[_Line, int]]:
+        """What the item adds to `facts`, which is updated."""
+        for edge in item.path or [(self.graph.passage(item.end), _SENTENCES, item.end)]:
+            fact = forward(edge) if item.path else edge
+            if fact not in facts:
+                facts.add(fact)
+                yield (edge[0], edge[1], item.holds), edge[2]
+
+    def _parts(self, line: _Line, entries: str) -> tuple[str, str, str]:
+        node, relation, holds = line
+        name = self.graph.name(node)
+        if relation == _SENTENCES:
+            return name, ":", entries
+        label = _label(self.graph.relation_name(relation), holds)
+        return (entries, label, name) if relation & 1 else (name, label, entries)
+
+    def _write(self, line: _Line, entries: list[int]) -> str:
+        name = self.graph.name
+        joined = " ".join(map(name, sorted(entries))) if line[1] == _SENTENCES else "; ".join(map(name, entries))
+        # A line break inside a name must not pass for a fact of its own.
+        return "{}{} {}".format(*self._parts(line, joined)).replace("\n", " ")
+
+    def _first_line_tokens(self, line: _Line, entry: int) -> int:
+        left, label, right = self._parts(line, self.graph.name(entry))
+        count = self._counter.count_piece
+        return count(left) + count(label) + count(" " + right)
+
+
+@lru_cache(maxsize=1 << 16)
+def _label(relation: str, holds: bool) -> str:
+    return f" | {'' if holds else 'NOT '}{relation_words(relation)} |"

@@ -1,0 +1,161 @@
+"""What an agent sees, as numbers. Labels cannot reach it: an episode never holds any."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from math import log1p
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from clause_env.budget import DEFAULT_CAPS
+from clause_env.graph.store import Graph
+from clause_env.linking.text_scores import TEXT_FEATURES
+from clause_env.rules.actions import CUTS, Choice, Verb
+from clause_env.rules.episode import Episode, subject_node
+from clause_env.rules.paths import MAX_HOPS, Shape
+
+STATE_FEATURES = (
+    "edges_left", "steps_left", "tokens_left", "edge_price", "step_price", "token_price",
+    "edges_spent", "steps_spent", "tokens_spent", "depth", "ends_here", "unwalked_fans", "trails",
+    "picks", "has_context", "ends_chosen", "passes", "turn", "topics",
+)  # fmt: skip
+CHOICE_FEATURES = (
+    "stop", "add", "delete", "continue", "backtrack", "select",
+    "size", "widest", "whole", "cost", "cost_share", "sources", "source_share", "relation_score",
+    "skips_anchor", "returns", "join", "absent", "from_here", "walked", "share_bought", "overlap",
+    "anchor_exact", "anchor_strong", "anchor_is_first", "topics_unused",
+)  # fmt: skip
+NO_RELATION = -1
+
+# Beyond these, more room changes nothing that a policy could have learned; a lifted cap reads the same.
+_PLENTY = (4096, 32, 16384)
+_VERB_FLAGS = [tuple(float(verb is other) for other in Verb) for verb in Verb]
+_PADDING = [(NO_RELATION,) * (MAX_HOPS - hops) for hops in range(MAX_HOPS + 1)]
+_pack_state = struct.Struct(f"{len(STATE_FEATURES)}f").pack
+_pack_choice = struct.Struct(f"{len(CHOICE_FEATURES) + MAX_HOPS + CUTS}f").pack
+_text_features: WeakKeyDictionary[Episode, tuple[tuple[int, int], np.ndarray]] = WeakKeyDictionary()
+
+
+class Turns(NamedTuple):
+    """The current turn of several episodes. The choices of all turns are laid end to end, without padding."""
+
+    agent: np.ndarray  # [turn]
+    state: np.ndarray  # [turn, STATE_FEATURES]
+    counts: np.ndarray  # [turn] Its number of choices.
+    features: np.ndarray  # [choice, feature]
+    relations: np.ndarray  # [choice, MAX_HOPS] The path that the choice makes or selects, padded with NO_RELATION.
+    quotes: np.ndarray  # [choice, CUTS] The cost of each cut, or ILLEGAL.
+
+
+def feature_count(graph: Graph) -> int:
+    return len(CHOICE_FEATURES) + TEXT_FEATURES * graph.has_documents
+
+
+def observe(episodes: Sequence[Episode], agent: int | None = None) -> Turns:
+    """What the acting agent of each episode sees, or what `agent` would see if it were its turn."""
+    states, rows, texts, counts = [], [], [], []
+    for episode in episodes:
+        choices = episode.choices if agent is None else episode.choices_of(agent)
+        room = episode.remaining(episode.agent if agent is None else agent)
+        topics = len({anchor.mention for anchor in episode.query.anchors if anchor.strong})
+        states.append(_state(episode, topics))
+        rows += [_choice(episode, choice, room, topics) for choice in choices]
+        counts.append(len(choices))
+        if episode.query.text_scores:
+            texts.append(_text_rows(episode, choices))
+    table = np.frombuffer(bytearray().join(rows), np.float32).reshape(len(rows), -1)
+    features = table[:, : len(CHOICE_FEATURES)]
+    return Turns(
+        np.array([episode.agent if agent is None else agent for episode in episodes]),
+        np.frombuffer(bytearray().join(states), np.float32).reshape(len(states), -1),
+        np.array(counts),
+        np.concatenate([features, np.concatenate(texts)], axis=1) if texts else features,
+        table[:, len(CHOICE_FEATURES) : -CUTS].astype(np.int64),
+        table[:, -CUTS:],
+    )
+
+
+def _state(episode: Episode, topics: int) -> bytes:
+    (edges, steps, tokens), caps, prices = episode.spent, episode.budget.caps, episode.budget.prices
+    here = episode.position
+    return _pack_state(
+        log1p(min(caps[0] - edges, _PLENTY[0])) / 2 - 2,
+        log1p(min(caps[1] - steps, _PLENTY[1])) - 2,
+        log1p(min(caps[2] - tokens, _PLENTY[2]) / 8) / 2 - 2,
+        min(log1p(prices[0] * DEFAULT_CAPS[0] * 4) / 2, 4),
+        min(log1p(prices[1] * DEFAULT_CAPS[1]), 4),
+        min(log1p(prices[2] * DEFAULT_CAPS[2] * 4) / 2, 4),
+        log1p(edges) / 3,
+        log1p(steps) / 2,
+        log1p(tokens / 8) / 2,
+        len(here.relations) / 2 if here else 0,
+        log1p(len(here.ends)) / 2 if here else 0,
+        log1p(len(episode.unwalked)),
+        log1p(len(episode.pool)),
+        log1p(episode.picks),
+        episode.picks > 0,
+        log1p(len(episode.context.items)) / 2,
+        episode.passes / 2,
+        len(episode.moves) / episode.rules.max_turns,
+        min(topics, 4) - 1,
+    )
+
+
+def _choice(episode: Episode, choice: Choice, room: float, topics: int) -> bytes:
+    verb, trail, quotes, widest, offer, fan, _ = choice
+    if trail is None:
+        blank = [0] * (len(CHOICE_FEATURES) - len(Verb))
+        return _pack_choice(*_VERB_FLAGS[verb], *blank, *_PADDING[0], *quotes)
+    relations, joined, share, overlap = trail.relations, len(trail.mentions), trail.share, 0.0
+    if offer:
+        relations = (*relations, offer.relation)
+        size, shape, joined = offer.size, offer.shape, joined + (offer.other is not None)
+        share *= widest / size
+    else:
+        size, shape = len(trail.ends), trail.shape
+        if episode.picks:
+            overlap = len(episode.context.ends.intersection(trail.ends)) / size
+    anchor, cost = trail.anchor, max(quotes[0], 0)
+    return _pack_choice(
+        *_VERB_FLAGS[verb],
+        min(log1p(size) / 2, 5),
+        log1p(widest) / 2,
+        widest >= size,
+        log1p(cost) / 3,
+        cost / room if room else 0,
+        log1p(len(trail.ends)) / 2,
+        offer.sources / len(trail.ends) if offer else 0,
+        2 * episode.query.wording.relation_scores[relations[-1] >> 1] if relations else 0,
+        offer is not None and offer.skips_anchor,
+        trail.returns or shape is Shape.RETURNING,
+        shape is Shape.JOIN,
+        shape is Shape.ABSENT,
+        trail is episode.position or episode.position is None,
+        fan is not None and fan.walked is not None,
+        share,
+        overlap,
+        anchor.exact,
+        anchor.strong,
+        anchor.mention == 0,
+        min(max(topics - joined, 0), 3),
+        *relations,
+        *_PADDING[len(relations)],
+        *quotes,
+    )
+
+
+def _text_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
+    scores = episode.query.text_scores
+    assert scores is not None
+    progress = (len(episode.pool), episode.picks)
+    known = _text_features.get(episode)
+    if known is None or known[0] != progress:
+        position = episode.rules.graph.position
+        reached = {end for trail in episode.pool for end in trail.ends if position(end) >= 0}
+        features = scores.features(reached, episode.context.ends)
+        # The extra row of zeros is for choices that are about no text.
+        known = _text_features[episode] = (progress, np.concatenate([features, np.zeros_like(features[:1])]))
+    return known[1][[-1 if node is None else scores.rows[node] for node in map(subject_node, choices)]]

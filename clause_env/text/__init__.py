@@ -1,0 +1,1 @@
+"""The frozen encoder, its disk cache and the token counter."""

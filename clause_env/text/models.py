@@ -1,0 +1,47 @@
+"""Loading pretrained models: quietly, from the local cache when they are in it, on the best device."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from clause_env.errors import ClauseError
+
+if TYPE_CHECKING:
+    import torch
+
+Loaded = TypeVar("Loaded")
+
+
+def load_pretrained(load: Callable[..., Loaded], name: str, **options: object) -> Loaded:
+    """`load(name)`, without a request to the hub if the files are already here."""
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    try:
+        return load(name, local_files_only=True, **options)
+    except (OSError, ValueError, TypeError):
+        try:
+            return load(name, **options)
+        except (OSError, ValueError) as error:
+            raise ClauseError(f"cannot load the model {name!r}: {str(error).strip().splitlines()[0]}") from error
+
+
+def hide_loading_bars() -> None:
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+
+
+def best_device() -> torch.device:
+    import torch
+
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def fast_dtype() -> torch.dtype:
+    """bfloat16 where the hardware computes in it (about three times as fast); elsewhere it is emulated and slow."""
+    import torch
+
+    native = torch.cuda.is_bf16_supported() if torch.cuda.is_available() else torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32

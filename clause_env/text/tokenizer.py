@@ -1,0 +1,49 @@
+"""Exact token counts."""
+
+from __future__ import annotations
+
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+from clause_env.errors import ClauseError
+from clause_env.text.models import load_pretrained
+
+DEFAULT_TOKENIZER = "openai-community/gpt2"
+
+
+class TokenCounter:
+    """Counts with a Hugging Face tokenizer, given by hub name or folder. Special tokens are not counted."""
+
+    def __init__(self, name: str = DEFAULT_TOKENIZER) -> None:
+        self.name = name
+        self._tokenizer = _load(name)
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        self.count_piece = lru_cache(maxsize=1 << 18)(self.count)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return get_token_counter, (self.name,)
+
+    def count(self, text: str) -> int:
+        return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+
+def _load(name: str) -> Tokenizer:
+    local = Path(name) / "tokenizer.json"
+    try:
+        file = str(local) if local.is_file() else load_pretrained(hf_hub_download, name, filename=local.name)
+    except ClauseError:
+        # Older models ship only a vocabulary, which transformers converts.
+        from transformers import AutoTokenizer
+
+        return Tokenizer.from_str(load_pretrained(AutoTokenizer.from_pretrained, name).backend_tokenizer.to_str())
+    return Tokenizer.from_file(file)
+
+
+@cache
+def get_token_counter(name: str = DEFAULT_TOKENIZER) -> TokenCounter:
+    return TokenCounter(name)

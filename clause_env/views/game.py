@@ -1,0 +1,206 @@
+"""What the PettingZoo and Gymnasium views share: drawing questions, fixed-size observations and rewards."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from clause_env.budget import Budget, Overrides
+from clause_env.data.catalog import load_dataset
+from clause_env.data.dataset import Dataset
+from clause_env.data.questions import Example, Gold, Question
+from clause_env.errors import ClauseError
+from clause_env.linking.linker import Linker
+from clause_env.linking.query import Query
+from clause_env.readers import get_reader
+from clause_env.rewards import Reward, get_reward
+from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
+from clause_env.rules.episode import Episode, Rules
+from clause_env.rules.observation import NO_RELATION, STATE_FEATURES, Turns, feature_count, observe
+from clause_env.rules.paths import MAX_HOPS
+from clause_env.text.encoder import DEFAULT_ENCODER, get_encoder
+from clause_env.text.tokenizer import get_token_counter
+
+RELATION_SKETCH = 16
+_BOUND = 20.0
+_LINKED_TOGETHER = 64
+_STEP_COSTS = ("edge_cost", "latency_cost", "token_cost")
+
+_shared_dataset = cache(load_dataset)
+
+
+class Game:
+    """Episodes over one data set, one at a time.
+
+    Args:
+        dataset: A built-in data set's name, or a `Dataset`.
+        split: Where `reset` draws its questions: "train", "validation" or "test".
+        data: The folder that holds the built-in data sets.
+        caps: Default caps, such as `{"tokens": 128, "edges": None}`.
+        prices: Default prices, in reward per edge, step and token.
+        reward: "evidence", "em", "f1" or a function; see `clause_env.rewards`.
+        reader: The reader behind "em" and "f1".
+        tokenizer: Counts the context's tokens. It defaults to the reader's.
+        encoder: A sentence-transformers model.
+        max_turns: An episode is truncated after this many decisions.
+        min_picks: The Curator may not stop before this many picks, while one fits the cap.
+    """
+
+    def __init__(
+        self,
+        dataset: str | Dataset = "world",
+        *,
+        split: str = "train",
+        data: str | Path | None = None,
+        caps: Overrides = None,
+        prices: Overrides = None,
+        reward: str | Reward = "evidence",
+        reader: str = "path",
+        tokenizer: str | None = None,
+        encoder: str = DEFAULT_ENCODER,
+        max_turns: int = Rules.max_turns,
+        min_picks: int = Rules.min_picks,
+    ) -> None:
+        self._budget = Budget().override(caps, prices)
+        self._reward = get_reward(reward, reader) if isinstance(reward, str) else reward
+        dataset = _shared_dataset(dataset, data) if isinstance(dataset, str) else dataset
+        self._examples = dataset.split(split)
+        counter = get_token_counter(tokenizer or get_reader(reader).tokenizer)
+        self.rules = Rules(dataset.graph, counter, max_turns, min_picks=min_picks)
+        self._linker = Linker(dataset.graph, get_encoder(encoder))
+        self._queries: dict[int, Query] = {}
+        self._sketches = _relation_sketches(self._linker.relation_vectors)
+        self._gold: Gold | None = None
+        self._episode: Episode | None = None
+
+        self._choice_size = 1 + feature_count(dataset.graph) + RELATION_SKETCH
+        self._head_size = len(AGENTS) + len(STATE_FEATURES) + self._linker.relation_vectors.shape[1]
+        self._head_size += MAX_HOPS * RELATION_SKETCH
+        self._actions = self.rules.max_choices * CUTS
+        self._size = self._head_size + self.rules.max_choices * self._choice_size
+        self.state_space = _box(self._head_size + len(AGENTS) * self._choice_size)
+
+    @property
+    def episode(self) -> Episode:
+        if self._episode is None:
+            raise ClauseError("call reset() first")
+        return self._episode
+
+    def action_space(self) -> spaces.Discrete:
+        return spaces.Discrete(self._actions)
+
+    def observation_space(self) -> spaces.Dict:
+        return spaces.Dict(observation=_box(self._size), action_mask=spaces.Box(0, 1, (self._actions,), np.int8))
+
+    def reset(self, random: np.random.Generator, options: Mapping[str, Any] | None) -> None:
+        options = options or {}
+        budget = self._budget.override(options.get("caps"), options.get("prices"))
+        asked = options.get("question")
+        if asked is None:
+            asked = int(random.integers(len(self._examples)))
+        if isinstance(asked, Integral):
+            query, self._gold = self._known_query(int(asked)), self._examples[int(asked)].gold
+        else:
+            question, self._gold = self._parse(asked)
+            query = self._linker.link([question])[0]
+        self._episode = Episode(self.rules, query, budget)
+
+    def _known_query(self, index: int) -> Query:
+        if not 0 <= index < len(self._examples):
+            raise ClauseError(f"question {index} does not exist; this split has {len(self._examples):,}")
+        if index not in self._queries:
+            # The encoder is several times faster on a batch, and fixed blocks keep its results repeatable.
+            first = index - index % _LINKED_TOGETHER
+            block = [example.question for example in self._examples[first : first + _LINKED_TOGETHER]]
+            self._queries.update(enumerate(self._linker.link(block), first))
+        return self._queries[index]
+
+    def _parse(self, asked: object) -> tuple[Question, Gold | None]:
+        match asked:
+            case Example(question, gold, _):
+                return question, gold
+            case {"question": str(text), "answers": [*answers]}:
+                return Question(text), Gold(tuple(answers))
+            case str(text):
+                known = (example for example in self._examples if example.question.text == text)
+                return next((example[:2] for example in known), (Question(text), None))
+        raise ClauseError(f'a question is an index, a text, an Example or {{"question", "answers"}}; got {asked!r}')
+
+    def step(self, action: object) -> tuple[float, dict[str, Any]]:
+        """The team's reward for the action, less its price, and the info that goes with it."""
+        episode = self.episode
+        if not isinstance(action, Integral | np.ndarray) or np.ndim(action):
+            raise ClauseError(f"an action is one whole number; got {action!r}")
+        agent, cost = episode.agent, 0
+        if episode.moves or not episode.done:
+            cost = episode.step(int(action))
+        reward, info = -episode.budget.prices[agent] * cost, self.info(agent, cost)
+        if episode.done:
+            info["context"] = episode.context.text
+            if self._gold is not None:
+                info["task_reward"] = self._reward([episode.query.text], [episode.context], [self._gold])[0]
+                reward += info["task_reward"]
+        return float(reward), info
+
+    def info(self, agent: int = 0, cost: int = 0) -> dict[str, Any]:
+        episode = self.episode
+        info: dict[str, Any] = dict.fromkeys(_STEP_COSTS, 0)
+        info[_STEP_COSTS[agent]] = cost
+        info["totals"] = episode.costs._asdict()
+        info["decisions"] = len(episode.moves)
+        info["inspected_edges"] = episode.frontier.inspected
+        return info
+
+    def observation(self, agent: int) -> dict[str, np.ndarray]:
+        """An agent sees its choices only when it is to act. Once the episode is over, only STOP is unmasked."""
+        episode = self.episode
+        acting = agent == episode.agent and not episode.done
+        turns = observe([episode], None if acting else agent)
+        values, mask = np.zeros(self._size, np.float32), np.zeros(self._actions, np.int8)
+        self._write_head(values, turns, agent)
+        if acting:
+            rows = self._rows(turns).ravel()
+            values[self._head_size : self._head_size + len(rows)] = rows
+            mask[: turns.quotes.size] = turns.quotes.ravel() != ILLEGAL
+        else:
+            mask[0] = episode.done
+        return {"observation": values, "action_mask": mask}
+
+    def state(self) -> np.ndarray:
+        """What the agents see in common, then the mean of each agent's choices."""
+        seen = [observe([self.episode], agent) for agent in range(len(AGENTS))]
+        head = np.zeros(self._head_size, np.float32)
+        self._write_head(head, seen[0], self.episode.agent)
+        return np.concatenate([head, *(self._rows(turns).mean(axis=0) for turns in seen)])
+
+    def _write_head(self, values: np.ndarray, turns: Turns, agent: int) -> None:
+        pooled = self.episode.query.wording.pooled
+        # STOP, the first choice, carries the path that the Navigator stands on.
+        parts = [turns.state[0], pooled * len(pooled) ** 0.5 / 2, self._sketches[turns.relations[0]].ravel()]
+        values[agent] = 1
+        np.concatenate(parts, out=values[len(AGENTS) : self._head_size])
+
+    def _rows(self, turns: Turns) -> np.ndarray:
+        rows = np.ones((len(turns.features), self._choice_size), np.float32)
+        rows[:, 1:-RELATION_SKETCH] = turns.features
+        hops = (turns.relations != NO_RELATION).sum(axis=1)
+        rows[:, -RELATION_SKETCH:] = self._sketches[turns.relations[np.arange(len(rows)), hops - 1]]
+        return rows
+
+
+def _box(size: int) -> spaces.Box:
+    return spaces.Box(-_BOUND, _BOUND, (size,), np.float32)
+
+
+def _relation_sketches(vectors: np.ndarray) -> np.ndarray:
+    """A short fixed projection of each relation's name, one per direction. The last row, of zeros, is NO_RELATION."""
+    projection = np.random.default_rng(0).standard_normal((vectors.shape[1], 2 * RELATION_SKETCH), np.float32)
+    return np.concatenate(
+        [(vectors @ projection).reshape(-1, RELATION_SKETCH), np.zeros((1, RELATION_SKETCH), np.float32)]
+    )

@@ -1,0 +1,64 @@
+"""The Gymnasium view."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from clause_env.errors import ClauseError
+from clause_env.rules.actions import AGENTS
+from clause_env.views.game import Game
+from clause_env.views.rendering import RENDER_MODES, checked_render_mode, show
+
+Observation = dict[str, np.ndarray]
+
+
+class ClauseEnv(gymnasium.Env):
+    """One policy plays whichever agent's turn it is. Spaces, rewards and ending are those of `ClauseAECEnv`.
+
+    Gymnasium's own tools step with unmasked samples, so by default an illegal action passes the turn and
+    `info["illegal_action"]` says so. With `strict=True` it raises, as in the PettingZoo view.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012
+
+    def __init__(self, render_mode: str | None = None, strict: bool = False, **settings: Any) -> None:
+        self.render_mode = checked_render_mode(render_mode)
+        self.game = Game(**settings)
+        self.action_space = self.game.action_space()
+        self.observation_space = self.game.observation_space()
+        self._strict = strict
+        self._mask = np.zeros(self.action_space.n, bool)
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.game.reset(self.np_random, options)
+        return self._observe(self.game.info())
+
+    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if not self.action_space.contains(action):
+            raise ClauseError(f"an action is a whole number from 0 to {len(self._mask) - 1}; got {action!r}")
+        illegal = not self._mask[action]
+        if illegal and not self._strict:
+            action = int(self._mask.argmax())  # STOP, unless `min_picks` forbids it.
+        reward, info = self.game.step(action)
+        episode = self.game.episode
+        if self.render_mode == "human" and episode.done:
+            self.render()
+        observation, info = self._observe(info | {"illegal_action": illegal})
+        return observation, reward, episode.terminated, episode.truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        """The legal actions, under the name that sb3-contrib looks for."""
+        return self._mask
+
+    def render(self) -> Any:
+        return show(self.game.episode, self.render_mode)
+
+    def _observe(self, info: dict[str, Any]) -> tuple[Observation, dict[str, Any]]:
+        agent = self.game.episode.agent
+        observation = self.game.observation(agent)
+        self._mask = observation["action_mask"].astype(bool)
+        return observation, info | {"agent": AGENTS[agent]}
