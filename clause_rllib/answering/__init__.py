@@ -1,0 +1,1 @@
+"""Using a trained run: answering and evaluating. Nothing here loads Ray."""

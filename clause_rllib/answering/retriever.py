@@ -1,0 +1,151 @@
+"""Answering questions from a trained run."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from clause_env.budget import Budget, Costs, Overrides
+from clause_env.data.questions import Question
+from clause_env.errors import ClauseError
+from clause_env.graph.store import Graph
+from clause_env.linking.linker import Linker
+from clause_env.readers import Reader, get_reader, read_answers
+from clause_env.rules.context import Evidence
+from clause_env.rules.episode import Episode, Rules
+from clause_env.rules.trace import Decision, decisions
+from clause_env.text.encoder import get_encoder
+from clause_env.text.tokenizer import get_token_counter
+from clause_rllib.answering.run import Run
+from clause_rllib.policy.play import Team, play
+
+NO_EVIDENCE = "no evidence found"
+_LOCKSTEP = 512
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    question: str
+    context: str  # Exactly what a reader gets. Empty if no evidence was found.
+    evidence: list[Evidence]
+    costs: Costs
+    trace: list[Decision]
+    truncated: bool  # The deadline or the limit on turns came first.
+
+    @classmethod
+    def of(cls, episode: Episode) -> Retrieval:
+        context = episode.context
+        return cls(
+            episode.query.text, context.text, context.evidence(), episode.costs, decisions(episode), episode.truncated
+        )
+
+
+@dataclass(frozen=True)
+class Answer(Retrieval):
+    answers: list[str]  # Best first. Empty if no evidence was found.
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "question": self.question,
+            "answers": self.answers,
+            "context": self.context,
+            "evidence": [piece.as_dict() for piece in self.evidence],
+            "costs": self.costs._asdict(),
+            "trace": [decision._asdict() for decision in self.trace],
+        }
+
+
+class Retriever:
+    """A trained run, ready for questions. It is safe to share across threads, and never loads Ray or a pickle.
+
+    Args:
+        run: A run or its folder.
+        graph: Another graph to answer over, such as an updated one.
+        reader: A `Reader` or a reader's name, in place of the run's.
+        tokenizer: Counts the context's tokens. It defaults to the reader's.
+
+    Every method takes `caps` and `prices`, such as `caps={"tokens": 128, "edges": None}`, on top of the run's own.
+    `deadline` is in seconds, and limits the search but not the reader: the evidence selected by then is used.
+    """
+
+    def __init__(
+        self,
+        run: Run | str | Path,
+        *,
+        graph: Graph | None = None,
+        reader: Reader | str | None = None,
+        tokenizer: str | None = None,
+    ) -> None:
+        self.run = run if isinstance(run, Run) else Run(run)
+        settings = self.run.settings
+        self.actors, prices = self.run.load_policy()
+        self.budget = Budget(settings.caps, prices)
+        self._reader = reader or settings.reader
+        graph = graph or self.run.graph
+        if graph.has_documents == self.actors.shape.reads_relations:
+            raise ClauseError("a run trained on triples cannot answer over documents, nor the other way round")
+        tokenizer = tokenizer or (None if reader else settings.tokenizer) or self.reader.tokenizer
+        self.rules = Rules(graph, get_token_counter(tokenizer))
+        self.linker = Linker(graph, get_encoder(settings.encoder))
+
+    @cached_property
+    def reader(self) -> Reader:
+        return get_reader(self._reader) if isinstance(self._reader, str) else self._reader
+
+    def retrieve(
+        self, question: str, *, caps: Overrides = None, prices: Overrides = None, deadline: float | None = None
+    ) -> Retrieval:
+        return self.retrieve_batch([question], caps=caps, prices=prices, deadline=deadline)[0]
+
+    def answer(
+        self, question: str, *, caps: Overrides = None, prices: Overrides = None, deadline: float | None = None
+    ) -> Answer:
+        return self.answer_batch([question], caps=caps, prices=prices, deadline=deadline)[0]
+
+    def retrieve_batch(
+        self,
+        questions: Sequence[str],
+        *,
+        caps: Overrides = None,
+        prices: Overrides = None,
+        deadline: float | None = None,
+    ) -> list[Retrieval]:
+        return list(map(Retrieval.of, self.play(_questions(questions), self.budget.override(caps, prices), deadline)))
+
+    def answer_batch(
+        self,
+        questions: Sequence[str],
+        *,
+        caps: Overrides = None,
+        prices: Overrides = None,
+        deadline: float | None = None,
+    ) -> list[Answer]:
+        return self.read(self.play(_questions(questions), self.budget.override(caps, prices), deadline))
+
+    def read(self, episodes: Sequence[Episode]) -> list[Answer]:
+        answers = read_answers(self.reader, [e.query.text for e in episodes], [e.context for e in episodes])
+        return [Answer(**vars(Retrieval.of(e)), answers=found) for e, found in zip(episodes, answers, strict=True)]
+
+    def play(self, questions: Sequence[Question], budget: Budget, deadline: float | None = None) -> list[Episode]:
+        """The finished episodes themselves."""
+        if deadline is not None and not deadline >= 0:
+            raise ClauseError(f"the deadline is in seconds, 0 or more; got {deadline}")
+        end = None if deadline is None else time.monotonic() + deadline
+        episodes: list[Episode] = []
+        for first in range(0, len(questions), _LOCKSTEP):
+            batch = [
+                Episode(self.rules, query, budget) for query in self.linker.link(questions[first : first + _LOCKSTEP])
+            ]
+            play(batch, Team(self.actors, self.linker.relation_vectors, batch), deadline=end)
+            episodes += batch
+        return episodes
+
+
+def _questions(texts: Sequence[str]) -> list[Question]:
+    if isinstance(texts, str):
+        raise ClauseError("a batch is a list of questions; for one question, call retrieve or answer")
+    return [Question(text) for text in texts]

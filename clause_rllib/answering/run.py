@@ -1,0 +1,93 @@
+"""A run folder: all that is needed to answer, evaluate or resume, wherever it is moved."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from xxhash import xxh3_64
+
+from clause_env.budget import Costs
+from clause_env.data.dataset import Dataset
+from clause_env.data.questions import Example, limited, read_examples, write_examples
+from clause_env.errors import ClauseError
+from clause_env.files import atomic_path, read_manifest, write_json
+from clause_env.graph.store import Graph
+from clause_rllib.policy.actors import Actors, Architecture
+from clause_rllib.settings import Settings
+
+RUN_FORMAT = 1
+MAX_VALIDATION_QUESTIONS = 1500
+
+
+class Run:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        manifest = read_manifest(self.path / "run.json", "run", RUN_FORMAT)
+        try:
+            self.dataset: str = manifest["dataset"]
+            self.settings = Settings.from_json(manifest["settings"])
+        except (KeyError, TypeError) as error:
+            raise ClauseError(f"{self.path / 'run.json'} is damaged ({error})") from error
+        self.policy_path = self.path / "policy.safetensors"
+
+    @classmethod
+    def create(cls, path: str | Path, dataset: Dataset, settings: Settings) -> Run:
+        """A new, untrained run with its own copy of the graph and the questions."""
+        path = Path(path)
+        require_unused(path)
+        with atomic_path(path.resolve()) as draft:
+            shutil.copytree(dataset.graph.path, draft / "graph", ignore=shutil.ignore_patterns(".*"))
+            write_examples(draft / "train.jsonl", limited(dataset.train, settings.max_questions))
+            write_examples(draft / "validation.jsonl", limited(dataset.validation, MAX_VALIDATION_QUESTIONS))
+            write_examples(draft / "test.jsonl", dataset.test)
+            write_json(
+                draft / "run.json", {"format": RUN_FORMAT, "dataset": dataset.name, "settings": settings.to_json()}
+            )
+        return cls(path)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.path / "graph")
+
+    def examples(self, split: str) -> list[Example]:
+        return read_examples(self.path / f"{split}.jsonl")
+
+    def save_policy(self, actors: Actors, prices: Costs) -> None:
+        """The weights and the prices learned with them, in one file so that they always change together."""
+        weights = {name: tensor.cpu().clone() for name, tensor in actors.state_dict().items()}
+        about = {"architecture": asdict(actors.shape), "prices": prices._asdict(), "checksum": _checksum(weights)}
+        with atomic_path(self.policy_path) as draft:
+            draft.write_bytes(save(weights, {"clause": json.dumps(about)}))
+
+    def load_policy(self) -> tuple[Actors, Costs]:
+        if not self.policy_path.exists():
+            raise ClauseError(f"{self.path} has no policy yet; finish it with: clause train --resume --out {self.path}")
+        try:
+            with safe_open(self.policy_path, "pt") as file:
+                about = json.loads(file.metadata()["clause"])
+                weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            if _checksum(weights) != about["checksum"]:
+                raise ValueError("its checksum does not match")
+            actors = Actors(Architecture(**about["architecture"]))
+            actors.load_state_dict(weights)
+            return actors.eval(), Costs(**about["prices"])
+        except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise ClauseError(f"{self.policy_path} is damaged: {error}") from error
+
+
+def require_unused(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise ClauseError(f"{path} already exists; choose another --out, or continue it with --resume")
+
+
+def _checksum(weights: dict) -> str:
+    hasher = xxh3_64()
+    for name in sorted(weights):
+        hasher.update(weights[name].numpy().tobytes())
+    return hasher.hexdigest()

@@ -1,0 +1,95 @@
+"""The command line's grammar."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from pathlib import Path
+
+CAP_OPTIONS = {"edges": "edges", "steps": "steps", "tokens": "tokens"}
+PRICE_OPTIONS = {"edges": "edge_price", "steps": "step_price", "tokens": "token_price"}
+
+
+def cap(text: str) -> float:
+    if text.lower() == "none":
+        return math.inf
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"a cap is a whole number, 0 or more, or none; got {text!r}")
+    return int(text)
+
+
+def price(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"a price is a finite number, 0 or more; got {text!r}")
+    return float(text)
+
+
+def chosen(options: argparse.Namespace, names: dict[str, str]) -> dict[str, float]:
+    """The caps or prices that were given, by cost."""
+    return {cost: value for cost, name in names.items() if (value := getattr(options, name)) is not None}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="clause", description="Budgeted question answering over a graph.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module, summary, add_arguments in (
+        ("train", "train", "train a run on a data set, a graph or documents", _add_train),
+        ("eval", "evaluate", "score a run, or a baseline, on labelled questions", _add_eval),
+        ("ask", "ask", "answer a question and show its evidence and costs", _add_ask),
+    ):
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        command.set_defaults(module=module)
+        add_arguments(command)
+    return parser
+
+
+def _add_train(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_argument_group("what to train on")
+    source.add_argument("dataset", nargs="?", help="world (the default), metaqa or hotpotqa")
+    source.add_argument("--data", type=Path, metavar="DIR", help="one folder per data set (default: $CLAUSE_DATA)")
+
+    run = parser.add_argument_group("the run")
+    run.add_argument("--out", type=Path, metavar="RUN", help="a new folder (default: runs/NAME, numbered if taken)")
+    run.add_argument("--resume", action="store_true", help="continue RUN from its last checkpoint")
+    run.add_argument("--minutes", type=float, metavar="M", help="train for this long")
+    run.add_argument("--iterations", type=int, metavar="N", help="train for this many iterations")
+    run.add_argument("--seed", type=int, metavar="S")
+
+    method = parser.add_argument_group("the method")
+    for cost in CAP_OPTIONS:
+        method.add_argument(f"--target-{cost}", type=float, metavar="X", help=f"limit on the mean {cost} per question")
+    method.add_argument("--trainer", help="lc-mappo (the default), lc-mappo-pid, mappo, fixed-penalty or rcpo")
+    method.add_argument("--reward", help="evidence (the default), or the reader's em or f1")
+    method.add_argument("--no-warm-start", dest="warm_start", action="store_const", const=0, help="skip imitation")
+    method.add_argument("--encoder", metavar="MODEL", help="a sentence-transformers model (default: all-MiniLM-L6-v2)")
+    method.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="any other setting")
+    _add_budget(parser, "the run's default caps; prices are for --trainer fixed-penalty")
+
+    where = parser.add_argument_group("where")
+    where.add_argument("--runners", type=int, metavar="N", help="processes that sample (default: 0, in this one)")
+
+
+def _add_eval(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN")
+    parser.add_argument("--questions", type=Path, metavar="FILE", help="default: the run's test set")
+    parser.add_argument("--limit", type=int, metavar="N", help="a fixed random sample of this many questions")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    _add_budget(parser, "default: the run's caps and learned prices")
+
+
+def _add_ask(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN")
+    parser.add_argument("question", nargs="?", help="[brackets] may mark a topic; default: one per line of input")
+    parser.add_argument("--json", action="store_true", help="print one JSON object per question")
+    _add_budget(parser, "default: the run's caps and learned prices")
+
+
+def _add_budget(parser: argparse.ArgumentParser, description: str) -> None:
+    budget = parser.add_argument_group("budget and reader", description)
+    for cost in CAP_OPTIONS:
+        budget.add_argument(f"--{cost}", type=cap, metavar="N", help=f"hard cap on {cost} per question, or none")
+    for cost, name in PRICE_OPTIONS.items():
+        explanation = f"reward given up per {cost[:-1]}; a right answer is worth 1"
+        budget.add_argument(f"--{name.replace('_', '-')}", type=price, metavar="X", help=explanation)
+    budget.add_argument("--reader", metavar="NAME", help="path, hf:MODEL or openai:MODEL")
+    budget.add_argument("--tokenizer", metavar="NAME", help="counts the tokens (default: the reader's, else GPT-2's)")

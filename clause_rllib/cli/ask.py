@@ -1,0 +1,32 @@
+"""`clause ask`"""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+
+from clause_env.data.questions import Question
+from clause_rllib.answering.retriever import Retriever
+from clause_rllib.cli.arguments import CAP_OPTIONS, PRICE_OPTIONS, chosen
+from clause_rllib.cli.report import format_answer
+
+
+def run(options: Namespace) -> None:
+    retriever = Retriever(options.run, reader=options.reader, tokenizer=options.tokenizer)
+    budget = retriever.budget.override(chosen(options, CAP_OPTIONS), chosen(options, PRICE_OPTIONS))
+    for text in _typed_questions() if options.question is None else [options.question]:
+        episodes = retriever.play([Question(text)], budget)
+        answer = retriever.read(episodes)[0]
+        print(json.dumps(answer.as_dict()) if options.json else format_answer(answer), flush=True)
+
+
+def _typed_questions() -> Iterator[str]:
+    while True:
+        if sys.stdin.isatty():
+            print("> ", end="", file=sys.stderr, flush=True)
+        if not (line := sys.stdin.readline()):
+            return
+        if line.strip():
+            yield line.strip()

@@ -1,0 +1,98 @@
+"""`clause train`"""
+
+from __future__ import annotations
+
+import logging
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+from clause_env.budget import COST_NAMES
+from clause_env.data.catalog import load_dataset
+from clause_env.data.questions import limited
+from clause_env.errors import ClauseError
+from clause_env.files import write_json
+from clause_env.readers import get_reader
+from clause_env.text.encoder import get_encoder
+from clause_env.text.tokenizer import get_token_counter
+from clause_rllib.answering.evaluation import clause_method, evaluate
+from clause_rllib.answering.retriever import Retriever
+from clause_rllib.answering.run import Run, require_unused
+from clause_rllib.cli.arguments import CAP_OPTIONS, PRICE_OPTIONS, chosen
+from clause_rllib.cli.report import format_answer, format_scores
+from clause_rllib.settings import Settings, default_settings, parse_setting
+from clause_rllib.training.loop import train
+
+log = logging.getLogger(__name__)
+
+_RUNS = Path("runs")
+_QUESTIONS_READ_BY_A_MODEL = 1000
+
+
+def run(options: Namespace) -> None:
+    trained = _existing_run(options) if options.resume else _new_run(options)
+    train(trained)
+    _show_results(trained)
+
+
+def _existing_run(options: Namespace) -> Run:
+    trained = Run(options.out or _latest_folder(options.dataset or "world"))
+    if apply_options(trained.settings, options) != trained.settings:
+        raise ClauseError(f"--resume continues with the settings in {trained.path / 'run.json'}; it cannot change them")
+    return trained
+
+
+def _new_run(options: Namespace) -> Run:
+    apply_options(Settings(), options)  # Report a bad option before the slow part.
+    if options.out:
+        require_unused(options.out)
+    dataset = load_dataset(options.dataset or "world", options.data)
+    log.info("%s: %s; %s training questions.", dataset.name, dataset.graph.summary(), f"{len(dataset.train):,}")
+    defaults = default_settings(dataset.name, dataset.graph.has_documents, **_plain_settings(options))
+    settings = apply_options(defaults, options)
+    # A model that cannot be loaded should not leave an empty run behind.
+    get_token_counter(settings.tokenizer or get_reader(settings.reader).tokenizer)
+    get_encoder(settings.encoder).encode_questions(["?"])
+    return Run.create(options.out or next(f for f in _folders(dataset.name) if not f.exists()), dataset, settings)
+
+
+def _folders(name: str) -> Iterator[Path]:
+    return (_RUNS / (name if number == 1 else f"{name}-{number}") for number in count(1))
+
+
+def _latest_folder(name: str) -> Path:
+    return [_RUNS / name, *takewhile(Path.exists, _folders(name))][-1]
+
+
+def _plain_settings(options: Namespace) -> dict[str, Any]:
+    given = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
+    return {name: value for name, value in given.items() if value is not None} | dict(map(parse_setting, options.set))
+
+
+def apply_options(settings: Settings, options: Namespace) -> Settings:
+    targets = chosen(options, {cost: f"target_{cost}" for cost in COST_NAMES})
+    settings = replace(
+        settings,
+        **_plain_settings(options),
+        caps=settings.caps._replace(**chosen(options, CAP_OPTIONS)),
+        targets=settings.targets._replace(**targets),
+        fixed_prices=settings.fixed_prices._replace(**chosen(options, PRICE_OPTIONS)),
+    )
+    if chosen(options, PRICE_OPTIONS) and settings.trainer != "fixed-penalty":
+        raise ClauseError("training learns its prices; to fix them instead, add --trainer fixed-penalty")
+    return settings
+
+
+def _show_results(trained: Run) -> None:
+    retriever = Retriever(trained)
+    examples = limited(trained.examples("test"), _QUESTIONS_READ_BY_A_MODEL if retriever.reader.free_text else None)
+    summary = evaluate(clause_method(retriever), retriever.reader, examples, retriever.budget).summary()
+    write_json(trained.path / "test_scores.json", summary)
+    print(f"\nTest scores\n{format_scores(summary)}\n")
+    sample = next((e for e in examples if e.group == "2-hop" and len(e.gold.answers) <= 5), examples[0]).question
+    print(f"Question: {sample.text}\n{format_answer(retriever.read(retriever.play([sample], retriever.budget))[0])}")
+    print(f'\nAsk your own: clause ask {shlex.quote(str(trained.path))} "..."')

@@ -1,0 +1,1 @@
+"""The networks, the losses and the multipliers. These use torch but not Ray."""

@@ -1,0 +1,154 @@
+"""The shared encoder and the three actors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout, relu
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
+from clause_env.rules.observation import NO_RELATION, STATE_FEATURES
+from clause_env.rules.paths import MAX_HOPS
+from clause_rllib.policy.inputs import Texts, TurnTensors
+from clause_rllib.policy.ragged import segment_log_softmax, segment_sum
+
+# Logits per unit of reward, in the priced gain: score - price * cost.
+PRICE_SENSITIVITY = 10.0
+NEVER = -1e9
+_SLOTS = MAX_HOPS + 1
+
+
+@dataclass(frozen=True)
+class Architecture:
+    text_size: int
+    feature_count: int
+    reads_relations: bool = True  # Documents have no relations to match, and their few questions would be memorised.
+    shared_head: bool = False
+    hidden: int = 96
+    slot_size: int = 64
+
+
+class Reading(NamedTuple):
+    """What the encoder makes of the texts. It is computed once per episode."""
+
+    slots: Tensor  # [wording, slot, size] What the question asks for at each hop.
+    relations: Tensor  # [directed relation + 2, size] Then "the path ends here", then zeros for NO_RELATION.
+
+
+class Policy(NamedTuple):
+    """π(action) = π(choice) π(cut | choice)."""
+
+    choice_logp: Tensor  # [choice]
+    cut_logp: Tensor  # [choice, CUTS]
+    hidden: Tensor  # [choice, size]
+
+    @property
+    def logp(self) -> Tensor:
+        return self.choice_logp[:, None] + self.cut_logp
+
+
+class PathMatcher(nn.Module):
+    """Attends over the question's tokens once per hop, and compares the result with a path's relations."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        size = shape.slot_size
+        self.project = nn.Linear(shape.text_size, size)
+        self.sequence = nn.GRU(size, size, batch_first=True, bidirectional=True)
+        self.attend = nn.Linear(2 * size, _SLOTS)
+        self.word_value = nn.Linear(size, size)
+        self.context_value = nn.Linear(2 * size, size)
+        self.whole_value = nn.Linear(2 * size, _SLOTS * size)
+        self.relation = nn.Linear(shape.text_size, 3 * size)
+        self.end = nn.Parameter(torch.randn(1, size) / 2)
+        self.combine = nn.Linear(4 * size, shape.hidden)
+        self.depth = nn.Embedding(_SLOTS, shape.hidden)
+        nn.init.normal_(self.depth.weight, std=0.1)
+        self._scale = shape.text_size**0.5
+
+    def read(self, texts: Texts, noise: float) -> Reading:
+        tokens = texts.tokens * self._scale
+        if noise:
+            # Losing whole words and single dimensions keeps the match from resting on exact wordings.
+            tokens = dropout(tokens * (torch.rand_like(tokens[..., :1]) > noise / 3), noise)
+        words = self.project(tokens)
+        packed = pack_padded_sequence(words, texts.lengths, batch_first=True, enforce_sorted=False)
+        states = pad_packed_sequence(self.sequence(packed)[0], batch_first=True)[0]
+        lengths = texts.lengths.to(states.device)[:, None]
+        padding = torch.arange(states.shape[1], device=states.device) >= lengths
+        attention = self.attend(states).masked_fill(padding[..., None], NEVER).softmax(dim=1).transpose(1, 2)
+        slots = self.word_value(attention @ words) + self.context_value(attention @ states)
+        slots = slots + self.whole_value(states.sum(dim=1) / lengths).view_as(slots)
+        either_way, ahead, back = self.relation(texts.relations * self._scale).chunk(3, dim=1)
+        directed = torch.stack([either_way + ahead / 2, either_way + back / 2], dim=1).flatten(0, 1)
+        return Reading(slots, torch.cat([directed, self.end, torch.zeros_like(self.end)]))
+
+    def forward(self, reading: Reading, wording: Tensor, paths: Tensor) -> Tensor:
+        # The same path comes up turn after turn, so each distinct pair is matched once.
+        key = wording
+        for hop in paths.unbind(dim=1):
+            key = torch.unique(key * len(reading.relations) + hop + 1, return_inverse=True)[1]
+        sample = key.new_zeros(int(key.max()) + 1).scatter_(0, key, torch.arange(len(key), device=key.device))
+        wording, paths = wording[sample], paths[sample]
+
+        hops = (paths != NO_RELATION).sum(dim=1)
+        rows = torch.arange(len(paths), device=paths.device)
+        slots, walked = reading.slots[wording], reading.relations[paths]
+        matches = slots[:, :MAX_HOPS] * walked
+        parts = [matches.sum(dim=1), matches[rows, hops - 1], slots[rows, hops] * self.end, walked[rows, hops - 1]]
+        return (self.combine(torch.cat(parts, dim=1)) + self.depth(hops)).index_select(0, key)
+
+
+class Actors(nn.Module):
+    """Each agent's head scores the legal choices of its own turns, and the cuts of each."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.shape = shape
+        size = shape.hidden
+        self.paths = PathMatcher(shape) if shape.reads_relations else None
+        self.embed_choice = nn.Linear(shape.feature_count, size)
+        self.embed_state = nn.Linear(len(STATE_FEATURES) + len(AGENTS), size)
+        self.refine = nn.Linear(size, size)
+        self.rivals = nn.Linear(size, size)
+        self.heads = nn.ModuleList(
+            nn.Sequential(nn.Linear(size, size // 2), nn.ReLU(), nn.Linear(size // 2, 1 + CUTS))
+            for _ in range(1 if shape.shared_head else len(AGENTS))
+        )
+
+    @property
+    def device(self) -> torch.device:
+        return self.refine.weight.device
+
+    def read(self, texts: Texts, noise: float = 0.0) -> Reading | None:
+        return self.paths.read(texts, noise) if self.paths else None
+
+    def forward(self, reading: Reading | None, turns: TurnTensors, noise: float = 0.0) -> Policy:
+        owner, count = turns.owner, len(turns.agent)
+        hidden = self.embed_choice(turns.features) + self.embed_state(agent_state(turns)).index_select(0, owner)
+        if self.paths:
+            hidden = hidden + self.paths(reading, turns.wording[owner], turns.relations)
+        hidden = relu(hidden) if self.paths or not noise else dropout(relu(hidden), noise)
+        others = segment_sum(hidden, owner, count) / torch.bincount(owner, minlength=count)[:, None]
+        hidden = hidden + relu(self.refine(hidden) + self.rivals(others).index_select(0, owner))
+
+        scores = hidden.new_zeros(len(hidden), 1 + CUTS)
+        head_of = turns.agent[owner] % len(self.heads)
+        # Every head runs, even on no rows: distributed learners wait for each other's gradients.
+        for index, head in enumerate(self.heads):
+            rows = (head_of == index).nonzero()[:, 0]
+            scores.index_copy_(0, rows, head(hidden.index_select(0, rows)))
+
+        illegal = turns.quotes == ILLEGAL
+        charge = (PRICE_SENSITIVITY * turns.price[owner, None] * turns.quotes).clamp(max=1e4)
+        cut_logp = (scores[:, 1:] - charge).masked_fill(illegal, NEVER).log_softmax(dim=1)
+        gain = scores[:, 0] - (cut_logp.detach().exp() * charge).sum(dim=1)
+        return Policy(segment_log_softmax(gain.masked_fill(illegal[:, 0], NEVER), owner, count), cut_logp, hidden)
+
+
+def agent_state(turns: TurnTensors) -> Tensor:
+    return torch.cat([turns.state, nn.functional.one_hot(turns.agent, len(AGENTS))], dim=1)

@@ -1,0 +1,75 @@
+"""The central critic. It is used only in training."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import one_hot, relu, softplus
+
+from clause_env.rules.actions import AGENTS, CUTS
+from clause_env.rules.observation import STATE_FEATURES
+from clause_rllib.policy.actors import Architecture, Policy, agent_state
+from clause_rllib.policy.inputs import TurnTensors
+from clause_rllib.policy.ragged import segment_sum
+
+HEADS = ("task", "edges", "steps", "tokens")
+
+
+class Values(NamedTuple):
+    """[turn, head]. Costs are in units of their targets."""
+
+    played: Tensor  # Q_h(s, a)
+    baseline: Tensor  # Σ_a' π_i(a') Q_h(s, (a_-i, a'))
+
+
+class MonotonicMixer(nn.Module):
+    """Q_h = Σ_i softplus(w_i(s)) q_i + b(s), which never falls when an agent's utility rises."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.weights = nn.Linear(size, len(AGENTS) * len(HEADS))
+        self.bias = nn.Linear(size, len(HEADS))
+
+    def forward(self, state: Tensor, utilities: Tensor) -> Tensor:
+        """`utilities` is [turn, agent, head]."""
+        return (softplus(self.weights(state)).view_as(utilities) * utilities).sum(dim=1) + self.bias(state)
+
+
+class Critic(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        size = shape.hidden // 2
+        self.embed_choice = nn.Linear(shape.hidden, size)
+        self.embed_state = nn.Linear(len(STATE_FEATURES) + len(AGENTS), size)
+        self.central = nn.Linear(2 * size, size)
+        self.utility = nn.Linear(size, CUTS * len(HEADS))
+        self.mixer = MonotonicMixer(size)
+
+    def forward(self, turns: TurnTensors, policy: Policy, played: Tensor, latest: Tensor, scales: Tensor) -> Values:
+        """
+        Args:
+            played: [turn] The action played, as a position in the flattened [choice, cut] table.
+            latest: [turn, agent] The agent's latest turn in the episode up to this one, or -1.
+            scales: [agent] The target for the cost that it pays.
+        """
+        owner, count = turns.owner, len(turns.agent)
+        state = self.embed_state(agent_state(turns))
+        # The critic reads the shared encoder but does not train it, so an untrained critic cannot undo a warm start.
+        hidden = relu(self.embed_choice(policy.hidden.detach()) + state.index_select(0, owner))
+        likely = segment_sum(hidden * policy.choice_logp.detach().exp()[:, None], owner, count)
+        central = relu(self.central(torch.cat([relu(state), likely], dim=1)))
+
+        paid = (turns.quotes / scales[turns.agent[owner], None]).clamp(0, 16)
+        utilities = self.utility(hidden).view(-1, CUTS, len(HEADS))
+        utilities = utilities + paid[..., None] * one_hot(turns.agent[owner] + 1, len(HEADS))[:, None]
+        own = utilities.flatten(0, 1).index_select(0, played)
+        joint = own[latest] * (latest >= 0)[..., None]
+
+        with torch.no_grad():
+            expected = segment_sum((utilities * policy.logp.exp()[..., None]).sum(dim=1), owner, count)
+            acting = one_hot(turns.agent, len(AGENTS)).bool()[..., None]
+            # The mixer is linear in each utility, so mixing the mean is the mean of the mixes.
+            baseline = self.mixer(central, torch.where(acting, expected[:, None], joint))
+        return Values(self.mixer(central, joint), baseline)

@@ -1,0 +1,70 @@
+"""Playing many episodes in lockstep: one network call for each round of turns."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+
+from clause_env.rules.actions import CUTS
+from clause_env.rules.episode import Episode
+from clause_env.rules.observation import Turns, observe
+from clause_rllib.policy.actors import Actors
+from clause_rllib.policy.inputs import gather_texts, turn_tensors
+from clause_rllib.policy.ragged import segment_argmax, starts_of
+from clause_rllib.policy.rollouts import Recorder
+
+Decide = Callable[[np.ndarray, Turns], tuple[np.ndarray, np.ndarray]]
+"""From the numbers of the running episodes and their turns, to actions and their log-probabilities."""
+
+
+def play(
+    episodes: Sequence[Episode], decide: Decide, recorder: Recorder | None = None, deadline: float | None = None
+) -> None:
+    """Play to the end. Episodes still running at `deadline`, on the monotonic clock, are truncated."""
+    live = list(range(len(episodes)))
+    while live := [index for index in live if not episodes[index].done]:
+        if deadline is not None and time.monotonic() >= deadline:
+            for index in live:
+                episodes[index].truncate()
+            return
+        numbers, turns = np.array(live), observe([episodes[index] for index in live])
+        actions, logp = decide(numbers, turns)
+        if recorder:
+            recorder.add(numbers, turns, actions, logp)
+        for index, action in zip(live, actions.tolist(), strict=True):
+            episodes[index].step(action)
+
+
+class Team:
+    """The actors, deciding for a set of episodes. They sample if given `random`, and are greedy otherwise."""
+
+    @torch.inference_mode()
+    def __init__(
+        self,
+        actors: Actors,
+        relations: np.ndarray,
+        episodes: Sequence[Episode],
+        random: np.random.Generator | None = None,
+    ) -> None:
+        self._actors = actors
+        self._random = random
+        texts, self._wording = gather_texts([episode.query.wording for episode in episodes], relations, actors.device)
+        self._reading = actors.read(texts)
+        self._prices = np.array([episode.budget.prices for episode in episodes]).clip(max=1e6)
+
+    @torch.inference_mode()
+    def __call__(self, live: np.ndarray, turns: Turns) -> tuple[np.ndarray, np.ndarray]:
+        inputs = turn_tensors(turns, self._wording[live], self._prices[live], self._actors.device)
+        policy = self._actors(self._reading, inputs)
+        choice_logp, cut_logp = policy.choice_logp.cpu().numpy(), policy.cut_logp.cpu().numpy()
+        choices = segment_argmax(self._perturbed(choice_logp), turns.counts)
+        rows = starts_of(turns.counts) + choices
+        cuts = self._perturbed(cut_logp[rows]).argmax(axis=1)
+        return choices * CUTS + cuts, choice_logp[rows] + cut_logp[rows, cuts]
+
+    def _perturbed(self, logp: np.ndarray) -> np.ndarray:
+        """The highest log-probability after Gumbel noise is a sample from the distribution."""
+        return logp if self._random is None else logp + self._random.gumbel(size=logp.shape)

@@ -1,0 +1,130 @@
+"""Recorded episodes, and the tensors that a loss needs from them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clause_env.linking.query import Wording
+from clause_env.rules.actions import AGENTS, CUTS
+from clause_env.rules.episode import Episode
+from clause_env.rules.observation import Turns
+from clause_rllib.policy.inputs import Texts, TurnTensors, gather_texts, to_tensor, turn_tensors
+from clause_rllib.policy.ragged import rows_of, starts_of
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """Whole episodes, one after another. Questions are kept by number; their vectors are gathered when needed."""
+
+    questions: np.ndarray  # [episode]
+    prices: np.ndarray  # [episode, cost]
+    rewards: np.ndarray  # [episode] The task reward, before any price.
+    lengths: np.ndarray  # [episode] Its number of turns.
+    turns: Turns
+    actions: np.ndarray  # [turn]
+    logp: np.ndarray  # [turn] When it was played.
+    costs: np.ndarray  # [turn]
+    advice: np.ndarray | None = None  # [choice, cut] A teacher's cuts, on each choice that it would accept.
+
+    def take(self, episodes: np.ndarray) -> Rollout:
+        order = rows_of(self.lengths, episodes)
+        rows = rows_of(self.turns.counts, order)
+        return Rollout(
+            *(column[episodes] for column in (self.questions, self.prices, self.rewards, self.lengths)),
+            _take_turns(self.turns, order, rows),
+            *(column[order] for column in (self.actions, self.logp, self.costs)),
+            None if self.advice is None else self.advice[rows],
+        )
+
+    def split(self, size: int, random: np.random.Generator) -> list[Rollout]:
+        """Random minibatches of about `size` episodes. Episodes with no decision in them teach nothing."""
+        order = random.permutation(np.flatnonzero(self.lengths))
+        return [self.take(part) for part in np.array_split(order, max(1, round(len(order) / size))) if len(part)]
+
+
+@dataclass
+class Recorder:
+    """Collects the rounds of episodes played in lockstep."""
+
+    rounds: list[tuple[np.ndarray, Turns, np.ndarray, np.ndarray]] = field(default_factory=list)
+    advice: list[np.ndarray] = field(default_factory=list)
+
+    def add(self, live: np.ndarray, turns: Turns, actions: np.ndarray, logp: np.ndarray) -> None:
+        self.rounds.append((live, turns, actions, logp))
+
+    def finish(self, episodes: Sequence[Episode], questions: np.ndarray, rewards: Sequence[float]) -> Rollout | None:
+        """None if no episode had a decision to make."""
+        if not self.rounds:
+            return None
+        live, all_turns, actions, logp = zip(*self.rounds, strict=True)
+        turns = Turns(*map(np.concatenate, zip(*all_turns, strict=True)))
+        order = np.argsort(np.concatenate(live), kind="stable")
+        rows = rows_of(turns.counts, order)
+        return Rollout(
+            questions,
+            np.array([episode.budget.prices for episode in episodes], np.float32),
+            np.array(rewards, np.float32),
+            np.array([len(episode.moves) for episode in episodes]),
+            _take_turns(turns, order, rows),
+            np.concatenate(actions)[order],
+            np.concatenate(logp)[order],
+            np.array([move.cost for episode in episodes for move in episode.moves], np.float32),
+            np.concatenate(self.advice)[rows] if self.advice else None,
+        )
+
+
+def _take_turns(turns: Turns, order: np.ndarray, rows: np.ndarray) -> Turns:
+    by_turn, by_choice = turns[:3], turns[3:]
+    return Turns(*(column[order] for column in by_turn), *(column[rows] for column in by_choice))
+
+
+class Minibatch(NamedTuple):
+    texts: Texts
+    turns: TurnTensors
+    played: Tensor  # [turn] The action, as a position in the flattened [choice, cut] table.
+    old_logp: Tensor  # [turn]
+    episode: Tensor  # [turn]
+    time: Tensor  # [turn] Its position in the episode.
+    latest: Tensor  # [turn, agent] The agent's latest turn in the episode up to this one, or -1.
+    signals: Tensor  # [turn, head] The task reward, then each cost in units of its target.
+    prices: Tensor  # [turn, cost] Per unit of target.
+    scales: Tensor  # [cost] The targets.
+    advice: Tensor | None
+
+
+def minibatch(
+    rollout: Rollout, wordings: Sequence[Wording], relations: np.ndarray, targets: Sequence[float], device: torch.device
+) -> Minibatch:
+    """`wordings` holds the wording of every question that a rollout may name."""
+    turns, scales = rollout.turns, np.array(targets, np.float32)
+    texts, wording = gather_texts([wordings[question] for question in rollout.questions], relations, device)
+    indices = np.arange(len(turns.agent))
+    episode = np.repeat(np.arange(len(rollout.lengths)), rollout.lengths)
+    first = starts_of(rollout.lengths)[episode]
+    acted = np.where(turns.agent[:, None] == np.arange(len(AGENTS)), indices[:, None], -1)
+    latest = np.maximum.accumulate(acted, axis=0)
+    signals = np.zeros((len(indices), 1 + len(scales)), np.float32)
+    signals[np.cumsum(rollout.lengths) - 1, 0] = rollout.rewards
+    signals[indices, 1 + turns.agent] = rollout.costs / scales[turns.agent]
+    columns = (
+        starts_of(turns.counts) * CUTS + rollout.actions,
+        rollout.logp,
+        episode,
+        indices - first,
+        np.where(latest >= first[:, None], latest, -1),
+        signals,
+        rollout.prices[episode] * scales,
+        scales,
+    )
+    return Minibatch(
+        texts,
+        turn_tensors(turns, wording[episode], rollout.prices[episode], device),
+        *(to_tensor(column, device) for column in columns),  # type: ignore[call-arg]
+        advice=None if rollout.advice is None else to_tensor(rollout.advice, device),
+    )

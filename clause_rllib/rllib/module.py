@@ -1,0 +1,27 @@
+"""The RLModule: one module for the three agents, with the agent as a column."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ray.rllib.core.rl_module.torch import TorchRLModule
+
+from clause_rllib.policy.actors import Architecture
+from clause_rllib.policy.losses import ActorCritic
+
+MINIBATCH = "minibatch"
+
+
+class ClauseModule(TorchRLModule):
+    """`model_config` holds the fields of an `Architecture`."""
+
+    def setup(self) -> None:
+        self.network = ActorCritic(Architecture(**self.model_config["architecture"]))
+
+    def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+        actors = self.network.actors
+        return {"policy": actors(actors.read(batch["texts"]), batch["turns"])}
+
+    def _forward_train(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+        policy, values = self.network(batch[MINIBATCH][0].tensors)
+        return {"policy": policy, "values": values}

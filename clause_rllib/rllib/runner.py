@@ -1,0 +1,89 @@
+"""The EnvRunner: hundreds of episodes in lockstep, returned as flat columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import ray
+from gymnasium import spaces
+from ray.rllib.core import COMPONENT_RL_MODULE, DEFAULT_MODULE_ID
+from ray.rllib.env import INPUT_ENV_SPACES
+from ray.rllib.env.env_runner import EnvRunner
+from ray.rllib.utils.checkpoints import Checkpointable
+
+from clause_env.budget import Budget, Costs
+from clause_rllib.policy.play import Team, play
+from clause_rllib.policy.rollouts import Recorder, Rollout
+from clause_rllib.training.workload import Workload, varied_budget
+
+PRICES = "prices"
+
+
+@dataclass(frozen=True)
+class Sample:
+    minibatches: list[Rollout]
+    outcomes: np.ndarray  # [episode, 4] The reward and three costs of the episodes under the default budget.
+    episodes: int
+    decisions: int
+
+    def env_steps(self) -> int:
+        return self.decisions
+
+    def agent_steps(self) -> int:
+        return self.decisions
+
+
+class BatchedEnvRunner(EnvRunner, Checkpointable):
+    def __init__(self, *, config: Any, **kwargs: Any) -> None:
+        super().__init__(config=config, **kwargs)
+        self.workload: Workload = ray.get(config.workload)
+        self.module = config.rl_module_spec.build()
+        self.prices = Costs()
+
+    def sample(self, *, num_episodes: int | None = None, iteration: int = 0, **kwargs: Any) -> Sample:
+        """The draws depend only on the seed, the runner and `iteration`, so a resumed run goes on as it would have."""
+        settings, workload = self.config.settings, self.workload
+        count = num_episodes or settings.episodes_per_iteration
+        random = np.random.default_rng([settings.seed, self.worker_index or 0, iteration])
+        questions = random.integers(len(workload.queries), size=count)
+        default, standard = Budget(settings.caps, self.prices), max(1, round(count * (1 - settings.varied_share)))
+        budgets = [default if index < standard else varied_budget(default, random) for index in range(count)]
+
+        episodes, recorder = workload.episodes(questions, budgets), Recorder()
+        play(episodes, Team(self.module.network.actors, workload.relations, episodes, random), recorder)
+        rewards = workload.rewards(questions, episodes)
+        rollout = recorder.finish(episodes, questions, rewards)
+        return Sample(
+            rollout.split(settings.episodes_per_minibatch, random) if rollout else [],
+            np.array([(rewards[index], *episodes[index].spent) for index in range(standard)]),
+            count,
+            sum(len(episode.moves) for episode in episodes),
+        )
+
+    def get_spaces(self) -> dict[str, tuple[spaces.Space, spaces.Space]]:
+        pair = (self.module.observation_space, self.module.action_space)
+        return {INPUT_ENV_SPACES: pair, DEFAULT_MODULE_ID: pair}
+
+    def get_state(self, components: Any = None, *, not_components: Any = None, **kwargs: Any) -> dict[str, Any]:
+        state: dict[str, Any] = {PRICES: self.prices}
+        if self._check_component(COMPONENT_RL_MODULE, components, not_components):
+            state[COMPONENT_RL_MODULE] = self.module.get_state()
+        return state
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.prices = state.get(PRICES, self.prices)
+        if COMPONENT_RL_MODULE in state:
+            weights = state[COMPONENT_RL_MODULE]
+            weights = ray.get(weights) if isinstance(weights, ray.ObjectRef) else weights
+            self.module.set_state(weights.get(DEFAULT_MODULE_ID, weights))
+
+    def get_metrics(self) -> dict[str, Any]:
+        return self.metrics.reduce()
+
+    def get_ctor_args_and_kwargs(self) -> tuple[tuple, dict[str, Any]]:
+        return (), {"config": self.config}
+
+    def assert_healthy(self) -> None:
+        assert self.workload.queries

@@ -1,0 +1,138 @@
+"""Everything that decides how a run is trained."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from clause_env.budget import COST_NAMES, DEFAULT_CAPS, Budget, Costs
+from clause_env.errors import ClauseError
+from clause_env.rewards import REWARD_NAMES
+from clause_env.text.encoder import DEFAULT_ENCODER
+
+TRAINERS = ("lc-mappo", "lc-mappo-pid", "mappo", "fixed-penalty", "rcpo")
+ADVANTAGES = ("lambda-return", "coma")
+
+
+@dataclass(frozen=True)
+class Settings:
+    # What is learned.
+    encoder: str = DEFAULT_ENCODER
+    reader: str = "path"  # Answers in `ask` and `eval`, and in the "em" and "f1" rewards.
+    tokenizer: str | None = None  # The reader's, by default.
+    reward: str = "evidence"
+    caps: Costs = DEFAULT_CAPS  # The run's default hard limits.
+    targets: Costs = Costs(64, 6, 320)  # Limits on the mean costs under those caps.
+    varied_share: float = 0.65  # Episodes with random caps and prices. The rest update the multipliers.
+
+    # For how long. Training ends at whichever limit comes first.
+    minutes: float = 5.0
+    iterations: int | None = None
+    warm_start: int = 8000  # Teacher episodes to imitate first; 0 switches the warm start off.
+    warm_start_epochs: int = 6
+    max_questions: int = 40_000
+    seed: int = 0
+
+    # How.
+    trainer: str = "lc-mappo"
+    advantage: str = "lambda-return"
+    fixed_prices: Costs = Costs(0.002, 0.02, 0.0003)  # For the fixed-penalty trainer.
+    shared_head: bool = False  # One policy in place of three.
+    episodes_per_iteration: int = 512
+    episodes_per_minibatch: int = 64
+    epochs: int = 2
+    learning_rate: float = 5e-4  # Decays linearly to a tenth.
+    entropy: float = 0.02  # Decays linearly to 0.
+    clip: float = 0.2
+    trace_decay: float = 0.9  # The λ of the λ-return.
+    dual_rate: float = 0.05
+
+    # Where.
+    address: str | None = None  # A Ray cluster. By default, a local Ray is started.
+    runners: int = 0  # 0 samples in the driver.
+    learners: int = 0  # 0 learns in the driver.
+    gpus: float | None = None  # For each learner. By default, one if the driver has CUDA.
+
+    def __post_init__(self) -> None:
+        Budget().override(self.caps, self.fixed_prices)
+        for name, allowed in (("trainer", TRAINERS), ("advantage", ADVANTAGES), ("reward", REWARD_NAMES)):
+            if getattr(self, name) not in allowed:
+                raise ClauseError(f"unknown {name} {getattr(self, name)!r}; choose from {', '.join(allowed)}")
+        positive = {f"the target for {name}": value for name, value in zip(COST_NAMES, self.targets, strict=True)}
+        for name in (
+            "minutes",
+            "episodes_per_iteration",
+            "episodes_per_minibatch",
+            "epochs",
+            "learning_rate",
+            "max_questions",
+        ):
+            positive[name] = getattr(self, name)
+        for name, value in positive.items():
+            if not 0 < value < math.inf:
+                raise ClauseError(f"{name} must be a finite number above 0; got {value}")
+        for name in ("iterations", "warm_start", "seed", "runners", "learners", "gpus", "entropy", "dual_rate"):
+            if (getattr(self, name) or 0) < 0:
+                raise ClauseError(f"{name} must be 0 or more; got {getattr(self, name)}")
+        if not 0 <= self.varied_share < 1:
+            raise ClauseError(f"varied_share must be at least 0 and below 1; got {self.varied_share}")
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: costs_to_json(v) if isinstance(v, Costs) else v for name, v in asdict(self).items()}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> Settings:
+        if unknown := set(content) - {field.name for field in fields(cls)}:
+            raise ClauseError(f"unknown settings: {', '.join(sorted(unknown))}")
+        return cls(**{name: costs_from_json(v) if isinstance(v, dict) else v for name, v in content.items()})
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """("epochs", 3) for "epochs=3"."""
+    name, _, value = text.partition("=")
+    name = name.strip().replace("-", "_")
+    parsers: dict[str, Callable[[str], Any]] = {"int": int, "float": float, "str": str, "bool": _parse_flag}
+    kinds = {field.name: str(field.type).removesuffix(" | None") for field in fields(Settings)}
+    if kinds.get(name) not in parsers:
+        raise ClauseError(f"unknown setting {name!r}; choose from {', '.join(n for n in kinds if kinds[n] in parsers)}")
+    try:
+        return name, parsers[kinds[name]](value)
+    except (ValueError, KeyError) as error:
+        raise ClauseError(f"{name} must be of type {kinds[name]}; got {value!r}") from error
+
+
+def _parse_flag(text: str) -> bool:
+    return {"true": True, "false": False}[text.lower()]
+
+
+def costs_to_json(costs: Costs) -> dict[str, float | None]:
+    return {name: None if value == math.inf else value for name, value in costs._asdict().items()}
+
+
+def costs_from_json(content: dict[str, float | None]) -> Costs:
+    return Costs(**{name: math.inf if value is None else value for name, value in content.items()})
+
+
+DOCUMENT_DEFAULTS: dict[str, Any] = {
+    "reader": "hf:google/flan-t5-base",
+    "targets": Costs(24, 6, 120),
+    "max_questions": 4000,
+    "minutes": 10.0,
+    "iterations": 100,
+}
+DATASET_DEFAULTS: dict[str, dict[str, Any]] = {
+    "world": {"minutes": 2.0, "iterations": 20, "warm_start": 6000, "warm_start_epochs": 4},
+    "metaqa": {"minutes": 10.0, "iterations": 300},
+}
+
+
+def default_settings(dataset: str, has_documents: bool, **chosen: Any) -> Settings:
+    """The defaults for this kind of data, with `chosen` on top. Asking for `minutes` alone uses them all."""
+    defaults = DATASET_DEFAULTS.get(dataset, DOCUMENT_DEFAULTS if has_documents else {"iterations": 120})
+    if "minutes" in chosen:
+        defaults = defaults | {"iterations": None}
+    elif "iterations" in chosen:
+        defaults = defaults | {"minutes": 7 * 24 * 60.0}
+    return Settings(**defaults | chosen)

@@ -1,0 +1,143 @@
+"""Training a run: link, warm-start, then LC-MAPPO, keeping the best policy."""
+
+from __future__ import annotations
+
+import logging
+import math
+import pickle
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from clause_env.errors import ClauseError
+from clause_env.files import atomic_path
+from clause_env.linking.linker import Linker
+from clause_env.readers import get_reader
+from clause_env.rewards import Reward, get_reward
+from clause_env.rules.episode import Rules
+from clause_env.text.encoder import get_encoder
+from clause_env.text.models import best_device
+from clause_env.text.tokenizer import get_token_counter
+from clause_rllib.answering.run import Run
+from clause_rllib.launcher import ray_session
+from clause_rllib.policy.losses import ActorCritic
+from clause_rllib.training.monitor import Monitor
+from clause_rllib.training.validation import validate
+from clause_rllib.training.warm_start import progress, warm_start
+from clause_rllib.training.workload import Workload
+
+if TYPE_CHECKING:
+    from clause_rllib.rllib.algorithm import LCMAPPO
+
+log = logging.getLogger(__name__)
+
+_VALIDATE_EVERY = 20
+_WARM_START_SHARE = 0.5  # Of the time allowed, at most.
+_FINISHING_SHARE = 0.03
+
+
+@dataclass
+class _Checkpoint:
+    """What `--resume` continues from."""
+
+    algorithm: dict[str, Any] | None = None
+    seconds: float = 0.0
+    best: float = -math.inf
+
+
+def train(run: Run, reward: Reward | None = None) -> None:
+    """Train `run`, from its last checkpoint if it has one. `reward` replaces the one that its settings name."""
+    try:
+        with FileLock(run.path / ".lock", timeout=0):
+            _Training(run, reward).go()
+    except Timeout as error:
+        raise ClauseError(f"another process is training {run.path}") from error
+
+
+class _Training:
+    def __init__(self, run: Run, reward: Reward | None) -> None:
+        self._run, self._settings = run, run.settings
+        settings = run.settings
+        self._checkpoint_path = run.path / "checkpoint.pkl"
+        self._checkpoint = self._load_checkpoint()
+        linker = Linker(run.graph, get_encoder(settings.encoder))
+        rules = Rules(run.graph, get_token_counter(settings.tokenizer or get_reader(settings.reader).tokenizer))
+        # The clock starts once the graph is embedded, which is done once and cached.
+        self._began = time.monotonic() - self._checkpoint.seconds
+        self._allowed = 60 * settings.minutes * (1 - _FINISHING_SHARE)
+        reward = reward or get_reward(settings.reward, settings.reader)
+        self._workload, self._held_out = (
+            Workload.link(rules, linker, run.examples(split), reward) for split in ("train", "validation")
+        )
+        if not any(query.anchors for query in self._workload.queries):
+            raise ClauseError("no training question names anything in the graph; do the two belong together?")
+
+    @property
+    def _seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    def go(self) -> None:
+        network = None if self._checkpoint.algorithm else self._first_network()
+        with ray_session(self._settings.address), Monitor(self._run.path) as monitor:
+            from clause_rllib.rllib.algorithm import LCMAPPOConfig
+
+            algorithm = LCMAPPOConfig().task(self._workload, self._settings).build_algo()
+            try:
+                if network:
+                    algorithm.load_network(network)
+                    self._validate_and_save(algorithm, monitor)
+                else:
+                    algorithm.set_state(self._checkpoint.algorithm)
+                self._iterate(algorithm, monitor)
+            finally:
+                algorithm.stop()
+        log.info("Trained for %d iterations in %.0f s.", algorithm.iteration, self._seconds)
+
+    def _first_network(self) -> ActorCritic:
+        torch.manual_seed(self._settings.seed)
+        network = ActorCritic(self._workload.architecture(self._settings)).to(best_device())
+        if self._settings.warm_start:
+            log.info("Warm start: imitating the evidence of training questions.")
+            warm_start(network, self._workload, self._settings, self._began + _WARM_START_SHARE * self._allowed)
+        return network
+
+    def _iterate(self, algorithm: LCMAPPO, monitor: Monitor) -> None:
+        first, start = algorithm.iteration, self._seconds if algorithm.iteration == 0 else 0.0
+
+        def done() -> float:
+            return progress(
+                algorithm.iteration, self._settings.iterations, self._seconds - start, self._allowed - start
+            )
+
+        while (fraction := done()) < 1:
+            algorithm.progress = fraction
+            monitor.record_iteration(algorithm.train(), self._seconds, done())
+            if algorithm.iteration % _VALIDATE_EVERY == 0:
+                self._validate_and_save(algorithm, monitor)
+        if algorithm.iteration > first and algorithm.iteration % _VALIDATE_EVERY:
+            self._validate_and_save(algorithm, monitor)
+
+    def _validate_and_save(self, algorithm: LCMAPPO, monitor: Monitor) -> None:
+        actors, prices = algorithm.network.actors, algorithm.duals.prices
+        result = validate(actors, prices, self._held_out, self._settings)
+        monitor.record_validation(algorithm.iteration, result, self._seconds)
+        if result["score"] >= self._checkpoint.best:
+            self._run.save_policy(actors, prices)
+        best = max(result["score"], self._checkpoint.best)
+        self._checkpoint = _Checkpoint(algorithm.get_state(), self._seconds, best)
+        with atomic_path(self._checkpoint_path) as draft:
+            draft.write_bytes(pickle.dumps(vars(self._checkpoint)))
+
+    def _load_checkpoint(self) -> _Checkpoint:
+        if not self._checkpoint_path.exists():
+            return _Checkpoint()
+        from clause_rllib.launcher import prepare_environment
+
+        prepare_environment(local=self._settings.address is None)  # Unpickling imports Ray.
+        try:
+            return _Checkpoint(**pickle.loads(self._checkpoint_path.read_bytes()))
+        except (pickle.UnpicklingError, EOFError, TypeError) as error:
+            raise ClauseError(f"{self._checkpoint_path} is damaged ({error})") from error

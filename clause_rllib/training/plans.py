@@ -1,0 +1,96 @@
+"""Working out, from a training question's answers, which relation paths it asks for."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from clause_env.data.questions import Gold
+from clause_env.graph.store import Graph
+from clause_env.linking.query import Query
+from clause_env.metrics import set_match
+from clause_env.rules.frontier import Frontier
+from clause_env.rules.paths import Fan, Offer, Shape, Trail
+from clause_rllib.training.workload import Workload
+
+Route = tuple[tuple[int, Shape], ...]
+"""An anchor's mention, then the relation and shape of each hop."""
+
+_MAX_HOPS = 3
+_MAX_FAN = 512
+_SEARCHES_PER_WORDING = 8
+_MIN_F1, _NEAR_BEST = 0.3, 0.9
+
+
+class Plan(NamedTuple):
+    anchor: int
+    route: Route
+    f1: float
+    sizes: tuple[int, ...]  # The edges in each hop.
+
+
+def route_of(trail: Trail, offer: Offer | None = None) -> Route:
+    if offer:
+        return (*route_of(trail), (offer.relation, offer.shape))
+    if trail.parent and trail.fan:
+        return route_of(trail.parent, trail.fan.offer)
+    return ((trail.anchor.mention, Shape.ONWARD),)
+
+
+def answer_nodes(graph: Graph, gold: Gold) -> set[int]:
+    return {node for answer in gold.answers for node in graph.names.find(answer) if graph.name(node) == answer}
+
+
+def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[Plan]]:
+    """The paths that best reproduce each question's answers; none where no path comes close.
+
+    A wrong path often fits one question by chance, but seldom all that share its wording, so these vote.
+    """
+    by_wording = defaultdict(list)
+    for question in questions:
+        by_wording[workload.queries[question].wording].append(question)
+    plans = {}
+    for group in by_wording.values():
+        votes: Counter[Route] = Counter()
+        found = {}
+        for rank, question in enumerate(group):
+            graph, query, gold = workload.rules.graph, workload.queries[question], workload.golds[question]
+            favourites = [route for route, _ in votes.most_common(2)] if rank >= _SEARCHES_PER_WORDING else []
+            fitting = (
+                [plan for plan in search(graph, query, gold, favourites) if plan.f1 >= _NEAR_BEST] if favourites else []
+            )
+            found[question] = fitting or search(graph, query, gold)
+            votes.update({plan.route for plan in found[question]})
+        for question, candidates in found.items():
+            ranks = [(votes[plan.route], plan.f1, _topics(plan), -len(plan.route)) for plan in candidates]
+            plans[question] = [plan for plan, rank in zip(candidates, ranks, strict=True) if rank == max(ranks)]
+    return plans
+
+
+def _topics(plan: Plan) -> int:
+    return sum(shape is Shape.JOIN for _, shape in plan.route)
+
+
+def search(graph: Graph, query: Query, gold: Gold, only: Collection[Route] = ()) -> list[Plan]:
+    """The paths of up to three hops, among `only` if given, whose ends are nearly the best match for the answers."""
+    answers = answer_nodes(graph, gold)
+    arriving = {relation ^ 1 for node in answers for relation in graph.groups(node)}
+    allowed = {route[:length] for route in only for length in range(2, len(route) + 1)}
+    frontier = Frontier(graph, query)
+
+    def explore(trail: Trail, sizes: tuple[int, ...]) -> Iterator[Plan]:
+        for offer in frontier.offers(trail):
+            is_last, route = len(sizes) + 1 == _MAX_HOPS, route_of(trail, offer)
+            useless = offer.shape is Shape.ABSENT or (is_last and offer.relation not in arriving and not offer.other)
+            if useless or offer.size > max(_MAX_FAN, 2 * len(answers)) or (only and route not in allowed):
+                continue
+            walked = Trail.along(Fan(offer, frontier.edges(offer, offer.size)))
+            if not answers.isdisjoint(walked.ends):
+                yield Plan(trail.anchor.node, route, set_match(walked.ends, answers).f1, (*sizes, offer.size))
+            if not is_last:
+                yield from explore(walked, (*sizes, offer.size))
+
+    plans = [plan for anchor in query.anchors if answers for plan in explore(Trail.at(anchor), ())]
+    best = max((plan.f1 for plan in plans), default=0)
+    return [plan for plan in plans if plan.f1 >= max(_MIN_F1, _NEAR_BEST * best)]
