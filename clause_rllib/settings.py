@@ -30,9 +30,10 @@ class Settings:
     # For how long. Training ends at whichever limit comes first.
     minutes: float = 5.0
     iterations: int | None = None
-    warm_start: int = 8000  # Teacher episodes to imitate first; 0 switches the warm start off.
-    warm_start_epochs: int = 6
-    max_questions: int = 40_000
+    warm_start: int = 16_000  # Teacher episodes to imitate first; 0 switches the warm start off.
+    warm_start_epochs: int = 4
+    max_questions: int = 20_000
+    augment: bool = True  # Over triples, also train on reworded, generated and unanswerable questions.
     seed: int = 0
 
     # How.
@@ -118,7 +119,8 @@ def costs_from_json(content: dict[str, float | None]) -> Costs:
 DOCUMENT_DEFAULTS: dict[str, Any] = {
     "reader": "hf:google/flan-t5-base",
     "targets": Costs(24, 6, 120),
-    "max_questions": 4000,
+    "warm_start": 8000,
+    "warm_start_epochs": 6,
     "minutes": 10.0,
     "iterations": 100,
 }

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from clause_env.data import hotpotqa, metaqa, world
 from clause_env.data.dataset import Dataset
-from clause_env.data.questions import Example, read_examples
+from clause_env.data.own import spelled_as_in
+from clause_env.data.questions import Example, Question, read_examples
 from clause_env.errors import ClauseError
 from clause_env.files import data_dir
 from clause_env.graph.store import Graph
@@ -26,10 +27,16 @@ def load_dataset(name: str, data: str | Path | None = None) -> Dataset:
     return _LOADERS[name](data_dir(data) / name)
 
 
-def load_questions(path: Path, graph: Graph) -> tuple[Graph, list[Example]]:
-    """Questions in any known format, and the graph to ask them over: `graph`, unless they bring their own."""
-    if path.suffix.lower() in (".txt", ".tsv"):
-        return graph, metaqa.read_questions(path)
-    if graph.has_documents and path.suffix.lower() in (".json", ".parquet"):
-        return hotpotqa.read_questions(path)
-    return graph, read_examples(path)
+def load_questions(path: Path, graph: Graph, own_passages: bool = True) -> tuple[Graph, list[Example]]:
+    """Questions in any known format, and the graph to ask them over.
+
+    That is `graph`, unless the questions come with passages, as HotpotQA's do, and `own_passages` is set.
+    """
+    suffix = path.suffix.lower()
+    if graph.has_documents and suffix in (".json", ".parquet"):
+        if own_passages:
+            return hotpotqa.read_questions(path)
+        return graph, [Example(Question(r.question), r.gold, r.kind) for r in hotpotqa.read_records(path)]
+    return graph, spelled_as_in(
+        graph, metaqa.read_questions(path) if suffix in (".txt", ".tsv") else read_examples(path)
+    )

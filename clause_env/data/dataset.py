@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -22,3 +23,20 @@ class Dataset:
         if name not in ("train", "validation", "test"):
             raise ClauseError(f"unknown split {name!r}; choose from train, validation, test")
         return getattr(self, name)
+
+
+def split_by_topic(
+    name: str, graph: Graph, examples: Sequence[tuple[Example, tuple[int, ...]]], share: float = 0.1
+) -> Dataset:
+    """Hold out `share` of the topics for validation and as many for testing. Questions that span splits are dropped."""
+    topics = sorted({topic for _, about in examples for topic in about})
+    random.Random(0).shuffle(topics)
+    held_out = max(1, int(share * len(topics)))
+    split_of = dict.fromkeys(topics[:held_out], 2) | dict.fromkeys(topics[held_out : 2 * held_out], 1)
+    splits: tuple[list[Example], ...] = ([], [], [])
+    for example, about in examples:
+        if len(homes := {split_of.get(topic, 0) for topic in about}) == 1:
+            splits[homes.pop()].append(example)
+    if not all(splits):
+        raise ClauseError(f"training needs questions about three or more different topics; there are {len(topics)}")
+    return Dataset(name, graph, *splits)

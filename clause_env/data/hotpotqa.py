@@ -27,7 +27,7 @@ MAX_TRAIN_RECORDS, MAX_TEST_RECORDS = 4000, 1000
 _VALIDATION_SHARE = 0.15
 
 
-class _Record(NamedTuple):
+class Record(NamedTuple):
     question: str
     gold: Gold
     kind: str
@@ -43,10 +43,10 @@ def load(folder: Path) -> Dataset:
 
 def read_questions(path: Path) -> tuple[Graph, list[Example]]:
     """All records of a file, with the graph of their paragraphs."""
-    return _as_examples(list(_read(path)))
+    return _as_examples(list(read_records(path)))
 
 
-def _sample(folder: Path, official: str, parts: list[str], limit: int) -> list[_Record]:
+def _sample(folder: Path, official: str, parts: list[str], limit: int) -> list[Record]:
     if (folder / official).exists():
         paths = [folder / official]
     else:
@@ -57,17 +57,17 @@ def _sample(folder: Path, official: str, parts: list[str], limit: int) -> list[_
             {f"distractor/{path.name}": path for path in paths},
             f"Get {_TRAIN[0]} and {_DEV[0]} from hotpotqa.github.io and put them in {folder}.",
         )
-    records = [record for path in paths for record in _read(path)]
+    records = [record for path in paths for record in read_records(path)]
     return random.Random(0).sample(records, min(limit, len(records)))
 
 
-def _read(path: Path) -> Iterator[_Record]:
+def read_records(path: Path) -> Iterator[Record]:
     try:
         rows = map(_from_parquet, pq.read_table(path).to_pylist()) if path.suffix == ".parquet" else read_json(path)
         for row in rows:
             gold = Gold((row["answer"],), tuple((title, number) for title, number in row["supporting_facts"]))
             passages = [Passage(title, tuple(sentences)) for title, sentences in row["context"]]
-            yield _Record(row["question"], gold, row.get("type", ""), passages)
+            yield Record(row["question"], gold, row.get("type", ""), passages)
     except ClauseError:
         raise
     except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
@@ -82,7 +82,7 @@ def _from_parquet(row: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _as_examples(records: Sequence[_Record]) -> tuple[Graph, list[Example]]:
+def _as_examples(records: Sequence[Record]) -> tuple[Graph, list[Example]]:
     graph, nodes = document_graph(passage for record in records for passage in record.passages)
     return graph, [
         Example(Question(question, tuple(nodes[passage] for passage in passages)), gold, kind)

@@ -6,7 +6,7 @@ import random
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from clause_env.data.dataset import Dataset
+from clause_env.data.dataset import Dataset, split_by_topic
 from clause_env.data.questions import MAX_QUESTION_CHARACTERS, Example, Gold, Question
 from clause_env.errors import ClauseError
 from clause_env.generation.phrases import Phrasing, default_phrasing
@@ -30,7 +30,6 @@ _THINGS = (
 )  # fmt: skip
 _SHAPES = {"1-hop": 3, "2-hop": 3, "3-hop": 3, "2 topics": 1}
 _MAX_ANSWERS, _MAX_EDGES = 40, 200
-_HELD_OUT_SHARE = 0.1
 
 
 class Generated(NamedTuple):
@@ -42,11 +41,14 @@ class Generated(NamedTuple):
 class QuestionGenerator:
     """Paths never return through their topic: "the neighbours of the neighbours of Peru" leaves Peru out."""
 
-    def __init__(self, graph: Graph, phrasings: Mapping[str, Phrasing] | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, graph: Graph, phrasings: Mapping[str, Phrasing] | None = None, topics: Sequence[int] = (), seed: int = 0
+    ) -> None:
         phrasings = phrasings or {}
         if unknown := set(phrasings) - set(graph.relations):
             raise ClauseError(f"there are phrasings for relations that the graph lacks: {', '.join(sorted(unknown))}")
         self._graph = graph
+        self._topics = topics
         self._phrasings = [phrasings.get(name) or default_phrasing(name) for name in graph.relations]
         self._random = random.Random(seed)
 
@@ -63,7 +65,21 @@ class QuestionGenerator:
                 break
         return list(found.values())
 
+    def ask_for(self, phrasing: Phrasing) -> str:
+        """A question in the given phrasing about a random topic or, now and then, about something next to one."""
+        topic = self._random_topic()
+        phrase = self._marked(topic)
+        if self._random.random() < 0.25 and (relation := self._random_relation([topic])) is not None:
+            phrase = self._fill(self._phrases(relation), phrase)
+        elif self._random.random() < 0.25:
+            phrase = self._fill(["the <things> {}"], phrase)
+        if self._random.random() < 0.5:
+            return self._fill([*phrasing.questions, *phrasing.back_questions], phrase)
+        return self._fill(FRAMES, self._fill(phrasing.forward, phrase))
+
     def _random_topic(self) -> int:
+        if self._topics:
+            return self._random.choice(self._topics)
         node = self._random.randrange(self._graph.node_count)
         # One random step, half of the time, gives the few well-connected nodes their share of the questions.
         if self._random.random() < 0.5 and (relations := list(self._graph.groups(node))):
@@ -146,16 +162,4 @@ class QuestionGenerator:
 def generated_dataset(name: str, graph: Graph, count: int, phrasings: Mapping[str, Phrasing] | None = None) -> Dataset:
     """Generated questions, split so that no topic of a validation or test question is a topic in training."""
     generated = QuestionGenerator(graph, phrasings).generate(count)
-    topics = sorted({topic for made in generated for topic in made.topics})
-    random.Random(0).shuffle(topics)
-    held_out = max(1, int(_HELD_OUT_SHARE * len(topics)))
-    split_of = dict.fromkeys(topics[:held_out], 2) | dict.fromkeys(topics[held_out : 2 * held_out], 1)
-    splits: tuple[list[Example], ...] = ([], [], [])
-    for made in generated:
-        if len(homes := {split_of.get(topic, 0) for topic in made.topics}) == 1:
-            splits[homes.pop()].append(made.example)
-    if not all(splits):
-        raise ClauseError(
-            f"the graph is too small to make questions from ({graph.summary()}); give some with --questions"
-        )
-    return Dataset(name, graph, *splits)
+    return split_by_topic(name, graph, [(made.example, made.topics) for made in generated])

@@ -28,16 +28,17 @@ class Linker:
     def __reduce__(self) -> tuple[type, tuple[Graph, Encoder]]:
         return Linker, (self.graph, self.encoder)
 
-    def link(self, questions: Sequence[Question]) -> list[Query]:
+    def link(self, questions: Sequence[Question], keep: bool = False) -> list[Query]:
+        """With `keep`, the questions' vectors are cached on disk."""
         if isinstance(self.finder, EntityLinker):
             linked = [self.finder.link(question.text) for question in questions]
-            wordings = self._wordings([masked for masked, _ in linked])
+            wordings = self.wordings([masked for masked, _ in linked], keep)
             return [
                 Query(without_brackets(question.text), wordings[masked], anchors)
                 for question, (masked, anchors) in zip(questions, linked, strict=True)
             ]
         texts = [without_brackets(question.text) for question in questions]
-        wordings = self._wordings(texts)
+        wordings = self.wordings(texts, keep)
         return [
             Query(text, wordings[text], *self.finder.link(text, wordings[text].pooled, self._checked_scope(question)))
             for text, question in zip(texts, questions, strict=True)
@@ -48,10 +49,10 @@ class Linker:
             raise ClauseError(f"the passages of {question.text!r} belong to another graph")
         return question.scope
 
-    def _wordings(self, texts: Sequence[str]) -> dict[str, Wording]:
+    def wordings(self, texts: Sequence[str], keep: bool = False) -> dict[str, Wording]:
         distinct = list(dict.fromkeys(texts))
         wordings = {}
-        for text, (pooled, tokens) in zip(distinct, self.encoder.encode_questions(distinct), strict=True):
+        for text, (pooled, tokens) in zip(distinct, self.encoder.encode_questions(distinct, keep), strict=True):
             by_token = (tokens.astype(np.float32) @ self.relation_vectors.T).max(axis=0)
             scores = (by_token + self.relation_vectors @ pooled) / 2
             wordings[text] = Wording(text, pooled, tokens, scores.tolist())

@@ -29,6 +29,15 @@ class Encoded(NamedTuple):
     pooled: np.ndarray
     tokens: np.ndarray
 
+    def to_bytes(self) -> bytes:
+        return len(self.pooled).to_bytes(4) + self.pooled.tobytes() + self.tokens.tobytes()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Encoded:
+        size = int.from_bytes(content[:4])
+        pooled = np.frombuffer(content, np.float32, size, offset=4)
+        return cls(pooled, np.frombuffer(content, np.float16, offset=4 + pooled.nbytes).reshape(-1, size))
+
 
 class Encoder:
     """A sentence-transformers model, loaded on first use. It pickles as its name and is safe across threads."""
@@ -70,8 +79,19 @@ class Encoder:
                 yield {text: row.tobytes() for text, row in zip(chunk, vectors.astype(np.float16), strict=True)}
                 bar.update(len(chunk))
 
-    def encode_questions(self, texts: Sequence[str]) -> list[Encoded]:
-        """Pooled and token vectors. Questions are never written to disk."""
+    def encode_questions(self, texts: Sequence[str], keep: bool = False) -> list[Encoded]:
+        """Pooled and token vectors. They are cached on disk only with `keep`, which is for training questions."""
+        if not keep:
+            return self._encode(texts)
+        disk = DiskCache("questions", self.name)
+        known = disk.get(texts)
+        if missing := [text for text in dict.fromkeys(texts) if text not in known]:
+            fresh = {text: encoded.to_bytes() for text, encoded in zip(missing, self._encode(missing), strict=True)}
+            disk.put(fresh)
+            known.update(fresh)
+        return [Encoded.from_bytes(known[text]) for text in texts]
+
+    def _encode(self, texts: Sequence[str]) -> list[Encoded]:
         import torch
         from torch.nn.functional import normalize
 

@@ -118,7 +118,7 @@ class Game:
             # The encoder is several times faster on a batch, and fixed blocks keep its results repeatable.
             first = index - index % _LINKED_TOGETHER
             block = [example.question for example in self._examples[first : first + _LINKED_TOGETHER]]
-            self._queries.update(enumerate(self._linker.link(block), first))
+            self._queries.update(enumerate(self._linker.link(block, keep=True), first))
         return self._queries[index]
 
     def _parse(self, asked: object) -> tuple[Question, Gold | None]:

@@ -36,6 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("train", "train", "train a run on a data set, a graph or documents", _add_train),
         ("eval", "evaluate", "score a run, or a baseline, on labelled questions", _add_eval),
         ("ask", "ask", "answer a question and show its evidence and costs", _add_ask),
+        ("sweep", "sweep", "try a grid of budgets or training settings on Ray Tune", _add_sweep),
     ):
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         command.set_defaults(module=module)
@@ -47,6 +48,9 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     source = parser.add_argument_group("what to train on")
     source.add_argument("dataset", nargs="?", help="world (the default), metaqa or hotpotqa")
     source.add_argument("--data", type=Path, metavar="DIR", help="one folder per data set (default: $CLAUSE_DATA)")
+    _add_graph(source)
+    source.add_argument("--questions", type=Path, metavar="FILE", help="labelled questions (default: generate some)")
+    source.add_argument("--phrasings", type=Path, metavar="FILE", help="your own wording for generated questions")
 
     run = parser.add_argument_group("the run")
     run.add_argument("--out", type=Path, metavar="RUN", help="a new folder (default: runs/NAME, numbered if taken)")
@@ -73,7 +77,10 @@ def _add_eval(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN")
     parser.add_argument("--questions", type=Path, metavar="FILE", help="default: the run's test set")
     parser.add_argument("--limit", type=int, metavar="N", help="a fixed random sample of this many questions")
+    methods = "clause (the default), or a baseline: none, bm25, dense, hybrid, khop, ppr, pcst or react"
+    parser.add_argument("--method", default="clause", metavar="NAME", help=methods)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    _add_graph(parser.add_argument_group("another graph, such as an updated one"))
     _add_budget(parser, "default: the run's caps and learned prices")
 
 
@@ -81,7 +88,34 @@ def _add_ask(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN")
     parser.add_argument("question", nargs="?", help="[brackets] may mark a topic; default: one per line of input")
     parser.add_argument("--json", action="store_true", help="print one JSON object per question")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write a page that shows the search")
+    _add_graph(parser.add_argument_group("another graph, such as an updated one"))
     _add_budget(parser, "default: the run's caps and learned prices")
+
+
+def _add_sweep(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN", help="gives the graph, the questions and the other settings")
+    axes = (
+        "one axis, such as tokens=64,128. Caps, prices and method evaluate RUN; "
+        "target-edges, trainer, seed or any other setting trains a new run for each value"
+    )
+    parser.add_argument("--grid", action="append", required=True, metavar="NAME=A,B", help=axes)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="run again with the same DIR to resume")
+    parser.add_argument("--split", choices=("validation", "test"), default="validation")
+    parser.add_argument("--limit", type=int, metavar="N", help="a fixed random sample of this many questions")
+    parser.add_argument("--reader", metavar="NAME", help="path, hf:MODEL or openai:MODEL")
+    parser.add_argument("--metric", choices=("em", "f1", "support_f1", "joint_f1"), default="em", help="to plot")
+    parser.add_argument("--cost", choices=list(CAP_OPTIONS), default="tokens", help="to plot it against")
+
+
+def _add_graph(group: argparse._ArgumentGroup) -> None:
+    either = group.add_mutually_exclusive_group()
+    formats = "triples as CSV, TSV, pipe-separated text, Parquet, JSON Lines, N-Triples, Turtle or GraphML"
+    either.add_argument("--graph", type=Path, metavar="FILE", help=formats)
+    either.add_argument("--documents", type=Path, metavar="PATH", help="JSON Lines, or a folder of text and Markdown")
+    group.add_argument("--nodes", type=Path, metavar="FILE", help="the node file, if --graph has Neo4j relationships")
+    by = "the head, relation and tail columns, by name or by number from 1"
+    group.add_argument("--columns", type=lambda text: text.split(","), metavar="H,R,T", help=by)
 
 
 def _add_budget(parser: argparse.ArgumentParser, description: str) -> None:

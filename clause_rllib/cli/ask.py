@@ -11,14 +11,18 @@ from clause_env.data.questions import Question
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.cli.arguments import CAP_OPTIONS, PRICE_OPTIONS, chosen
 from clause_rllib.cli.report import format_answer
+from clause_rllib.cli.sources import chosen_graph
+from clause_rllib.pages.page import write_page
 
 
 def run(options: Namespace) -> None:
-    retriever = Retriever(options.run, reader=options.reader, tokenizer=options.tokenizer)
+    retriever = Retriever(options.run, graph=chosen_graph(options), reader=options.reader, tokenizer=options.tokenizer)
     budget = retriever.budget.override(chosen(options, CAP_OPTIONS), chosen(options, PRICE_OPTIONS))
     for text in _typed_questions() if options.question is None else [options.question]:
         episodes = retriever.play([Question(text)], budget)
         answer = retriever.read(episodes)[0]
+        if options.html:
+            write_page(options.html, episodes[0], answer)
         print(json.dumps(answer.as_dict()) if options.json else format_answer(answer), flush=True)
 
 

@@ -6,21 +6,28 @@ import json
 from argparse import Namespace
 
 from clause_env.data.catalog import load_questions
-from clause_env.data.questions import limited
-from clause_rllib.answering.evaluation import clause_method, evaluate
+from clause_env.data.questions import Question, limited
+from clause_rllib.answering.evaluation import evaluate
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.answering.run import Run
+from clause_rllib.baselines.tuning import Methods
 from clause_rllib.cli.arguments import CAP_OPTIONS, PRICE_OPTIONS, chosen
 from clause_rllib.cli.report import format_scores
+from clause_rllib.cli.sources import chosen_graph
 
 
 def run(options: Namespace) -> None:
     trained = Run(options.run)
+    other = chosen_graph(options)
     if options.questions:
-        graph, examples = load_questions(options.questions, trained.graph)
+        graph, examples = load_questions(options.questions, other or trained.graph, own_passages=other is None)
     else:
-        graph, examples = trained.graph, trained.examples("test")
+        graph, examples = other or trained.graph, trained.examples("test")
+        if other:
+            examples = [example._replace(question=Question(example.question.text)) for example in examples]
     retriever = Retriever(trained, graph=graph, reader=options.reader, tokenizer=options.tokenizer)
     budget = retriever.budget.override(chosen(options, CAP_OPTIONS), chosen(options, PRICE_OPTIONS))
-    summary = evaluate(clause_method(retriever), retriever.reader, limited(examples, options.limit), budget).summary()
+    examples = limited(examples, options.limit)
+    method = Methods(retriever).get(options.method, budget)
+    summary = evaluate(method, retriever.reader, examples, budget, guess=options.method != "clause").summary()
     print(json.dumps(summary) if options.json else format_scores(summary))

@@ -27,5 +27,9 @@ def format_scores(summary: dict[str, Any]) -> str:
     rows = [["", *columns]]
     for name, scores in (*summary.get("groups", {}).items(), ("all", summary)):
         rows.append([name, *(f"{scores[c]:.1f}" if isinstance(scores[c], float) else str(scores[c]) for c in columns)])
+    return format_table(rows)
+
+
+def format_table(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from clause_env.budget import COST_NAMES
-from clause_env.data.catalog import load_dataset
 from clause_env.data.questions import limited
 from clause_env.errors import ClauseError
 from clause_env.files import write_json
@@ -24,6 +23,7 @@ from clause_rllib.answering.retriever import Retriever
 from clause_rllib.answering.run import Run, require_unused
 from clause_rllib.cli.arguments import CAP_OPTIONS, PRICE_OPTIONS, chosen
 from clause_rllib.cli.report import format_answer, format_scores
+from clause_rllib.cli.sources import chosen_dataset, source_name
 from clause_rllib.settings import Settings, default_settings, parse_setting
 from clause_rllib.training.loop import train
 
@@ -40,7 +40,7 @@ def run(options: Namespace) -> None:
 
 
 def _existing_run(options: Namespace) -> Run:
-    trained = Run(options.out or _latest_folder(options.dataset or "world"))
+    trained = Run(options.out or _latest_folder(source_name(options)))
     if apply_options(trained.settings, options) != trained.settings:
         raise ClauseError(f"--resume continues with the settings in {trained.path / 'run.json'}; it cannot change them")
     return trained
@@ -50,14 +50,15 @@ def _new_run(options: Namespace) -> Run:
     apply_options(Settings(), options)  # Report a bad option before the slow part.
     if options.out:
         require_unused(options.out)
-    dataset = load_dataset(options.dataset or "world", options.data)
-    log.info("%s: %s; %s training questions.", dataset.name, dataset.graph.summary(), f"{len(dataset.train):,}")
+    dataset = chosen_dataset(options)
     defaults = default_settings(dataset.name, dataset.graph.has_documents, **_plain_settings(options))
     settings = apply_options(defaults, options)
     # A model that cannot be loaded should not leave an empty run behind.
     get_token_counter(settings.tokenizer or get_reader(settings.reader).tokenizer)
     get_encoder(settings.encoder).encode_questions(["?"])
-    return Run.create(options.out or next(f for f in _folders(dataset.name) if not f.exists()), dataset, settings)
+    return Run.create(
+        options.out or next(f for f in _folders(source_name(options)) if not f.exists()), dataset, settings
+    )
 
 
 def _folders(name: str) -> Iterator[Path]:

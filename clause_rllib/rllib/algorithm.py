@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import asdict
 from typing import Any
 
@@ -57,7 +58,9 @@ class LCMAPPOConfig(AlgorithmConfig):
         self.rl_module(rl_module_spec=spec)
         self.env_runners(num_env_runners=settings.runners)
         self.learners(num_learners=settings.learners, num_gpus_per_learner=gpus)
-        self.debugging(seed=settings.seed)
+        self.debugging(seed=settings.seed, log_level="ERROR", log_sys_usage=False)
+        # The config warns about its API stack when it is validated, before `log_level` takes effect.
+        logging.getLogger("ray.rllib").setLevel(logging.ERROR)
         return self
 
     def get_default_learner_class(self) -> type:

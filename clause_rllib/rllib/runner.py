@@ -47,8 +47,8 @@ class BatchedEnvRunner(EnvRunner, Checkpointable):
         settings, workload = self.config.settings, self.workload
         count = num_episodes or settings.episodes_per_iteration
         random = np.random.default_rng([settings.seed, self.worker_index or 0, iteration])
-        questions = random.integers(len(workload.queries), size=count)
         default, standard = Budget(settings.caps, self.prices), max(1, round(count * (1 - settings.varied_share)))
+        questions = random.integers(np.where(np.arange(count) < standard, workload.given, len(workload.queries)))
         budgets = [default if index < standard else varied_budget(default, random) for index in range(count)]
 
         episodes, recorder = workload.episodes(questions, budgets), Recorder()

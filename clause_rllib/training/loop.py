@@ -22,10 +22,10 @@ from clause_env.text.encoder import get_encoder
 from clause_env.text.models import best_device
 from clause_env.text.tokenizer import get_token_counter
 from clause_rllib.answering.run import Run
-from clause_rllib.launcher import ray_session
+from clause_rllib.launcher import prepare_environment, ray_session
 from clause_rllib.policy.losses import ActorCritic
 from clause_rllib.training.monitor import Monitor
-from clause_rllib.training.validation import validate
+from clause_rllib.training.validation import settle_prices, validate
 from clause_rllib.training.warm_start import progress, warm_start
 from clause_rllib.training.workload import Workload
 
@@ -69,11 +69,13 @@ class _Training:
         self._began = time.monotonic() - self._checkpoint.seconds
         self._allowed = 60 * settings.minutes * (1 - _FINISHING_SHARE)
         reward = reward or get_reward(settings.reward, settings.reader)
-        self._workload, self._held_out = (
-            Workload.link(rules, linker, run.examples(split), reward) for split in ("train", "validation")
-        )
+        examples = run.examples("train")
+        self._workload = Workload.link(rules, linker, examples, reward)
+        self._held_out = Workload.link(rules, linker, run.examples("validation"), reward)
         if not any(query.anchors for query in self._workload.queries):
             raise ClauseError("no training question names anything in the graph; do the two belong together?")
+        if settings.augment and not run.graph.has_documents:
+            self._workload = self._workload.augmented(linker, examples)
 
     @property
     def _seconds(self) -> float:
@@ -115,13 +117,15 @@ class _Training:
         while (fraction := done()) < 1:
             algorithm.progress = fraction
             monitor.record_iteration(algorithm.train(), self._seconds, done())
-            if algorithm.iteration % _VALIDATE_EVERY == 0:
+            if algorithm.iteration % _VALIDATE_EVERY == 0 and done() < 1:
                 self._validate_and_save(algorithm, monitor)
-        if algorithm.iteration > first and algorithm.iteration % _VALIDATE_EVERY:
-            self._validate_and_save(algorithm, monitor)
+        if algorithm.iteration > first:
+            self._validate_and_save(algorithm, monitor, final=True)
 
-    def _validate_and_save(self, algorithm: LCMAPPO, monitor: Monitor) -> None:
+    def _validate_and_save(self, algorithm: LCMAPPO, monitor: Monitor, final: bool = False) -> None:
         actors, prices = algorithm.network.actors, algorithm.duals.prices
+        if final:
+            prices = settle_prices(actors, prices, self._workload, self._settings)
         result = validate(actors, prices, self._held_out, self._settings)
         monitor.record_validation(algorithm.iteration, result, self._seconds)
         if result["score"] >= self._checkpoint.best:
@@ -134,8 +138,6 @@ class _Training:
     def _load_checkpoint(self) -> _Checkpoint:
         if not self._checkpoint_path.exists():
             return _Checkpoint()
-        from clause_rllib.launcher import prepare_environment
-
         prepare_environment(local=self._settings.address is None)  # Unpickling imports Ray.
         try:
             return _Checkpoint(**pickle.loads(self._checkpoint_path.read_bytes()))

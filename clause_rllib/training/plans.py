@@ -45,27 +45,44 @@ def answer_nodes(graph: Graph, gold: Gold) -> set[int]:
 def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[Plan]]:
     """The paths that best reproduce each question's answers; none where no path comes close.
 
-    A wrong path often fits one question by chance, but seldom all that share its wording, so these vote.
+    A wrong path often fits one question by chance, but seldom all that share its wording, so these vote. Remaining
+    ties go to the number of hops that questions of that length usually need.
     """
     by_wording = defaultdict(list)
     for question in questions:
-        by_wording[workload.queries[question].wording].append(question)
+        by_wording[workload.queries[question].wording.text].append(question)
+    searched = {text: _search_together(workload, group) for text, group in by_wording.items()}
+    given = {query.wording.text for query in workload.queries[: workload.given]}
+    usual_hops: Counter[tuple[int, int]] = Counter()
+    for text, (found, _) in searched.items():
+        for candidates in found.values() if text in given else ():
+            usual_hops.update({(_length_class(text), len(plan.route)) for plan in candidates})
     plans = {}
-    for group in by_wording.values():
-        votes: Counter[Route] = Counter()
-        found = {}
-        for rank, question in enumerate(group):
-            graph, query, gold = workload.rules.graph, workload.queries[question], workload.golds[question]
-            favourites = [route for route, _ in votes.most_common(2)] if rank >= _SEARCHES_PER_WORDING else []
-            fitting = (
-                [plan for plan in search(graph, query, gold, favourites) if plan.f1 >= _NEAR_BEST] if favourites else []
-            )
-            found[question] = fitting or search(graph, query, gold)
-            votes.update({plan.route for plan in found[question]})
+    for text, (found, votes) in searched.items():
         for question, candidates in found.items():
-            ranks = [(votes[plan.route], plan.f1, _topics(plan), -len(plan.route)) for plan in candidates]
+            usual = [usual_hops[_length_class(text), len(p.route)] * (text in given) for p in candidates]
+            ranks = [(votes[p.route], p.f1, _topics(p), u, -len(p.route)) for p, u in zip(candidates, usual, strict=True)]
             plans[question] = [plan for plan, rank in zip(candidates, ranks, strict=True) if rank == max(ranks)]
     return plans
+
+
+def _search_together(workload: Workload, questions: list[int]) -> tuple[dict[int, list[Plan]], Counter[Route]]:
+    """Candidates for questions of one wording, and the votes for each route. Once some lead, they are tried first."""
+    votes: Counter[Route] = Counter()
+    found = {}
+    for rank, question in enumerate(questions):
+        graph, query, gold = workload.rules.graph, workload.queries[question], workload.golds[question]
+        fitting = []
+        if rank >= _SEARCHES_PER_WORDING and votes:
+            favourites = [route for route, _ in votes.most_common(2)]
+            fitting = [plan for plan in search(graph, query, gold, favourites) if plan.f1 >= _NEAR_BEST]
+        found[question] = fitting or search(graph, query, gold)
+        votes.update({plan.route for plan in found[question]})
+    return found, votes
+
+
+def _length_class(wording: str) -> int:
+    return len(wording.split()) // 3
 
 
 def _topics(plan: Plan) -> int:

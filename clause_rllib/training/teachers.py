@@ -12,7 +12,7 @@ from clause_env.rewards import holds_answer
 from clause_env.rules.actions import ARCHITECT, CURATOR, NAVIGATOR, Choice, Verb
 from clause_env.rules.episode import Episode, subject_node
 from clause_env.rules.paths import Offer, Trail
-from clause_rllib.training.plans import Plan, route_of
+from clause_rllib.training.plans import Plan, route_of, search
 
 _TOKENS_PER_HOP = 12
 
@@ -100,3 +100,8 @@ class SentenceTeacher:
 
     def width(self, episode: Episode, choice: Choice) -> float:
         return choice.widest
+
+
+def is_reachable(graph: Graph, query: Query, gold: Gold) -> bool:
+    """Whether a teacher can find evidence for the question."""
+    return bool(SentenceTeacher(graph, query, gold).sentences if graph.has_documents else search(graph, query, gold))

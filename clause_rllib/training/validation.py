@@ -10,8 +10,9 @@ from clause_rllib.policy.play import Team, play
 from clause_rllib.settings import Settings
 from clause_rllib.training.workload import Workload, varied_budget
 
-_OVERSPEND_PENALTY = 2.0
+_OVERSPEND_PENALTY, _SAMPLING_ERROR = 2.0, 0.02
 _MIN_VARIED_EPISODES = 600
+_SETTLING_QUESTIONS, _SETTLING_STEPS, _SETTLING_RANGE = 2000, 8, 1.5
 
 
 def validate(actors: Actors, prices: Costs, workload: Workload, settings: Settings) -> dict[str, float]:
@@ -24,12 +25,7 @@ def validate(actors: Actors, prices: Costs, workload: Workload, settings: Settin
     reward, costs = outcomes(actors, workload, np.arange(count), [Budget(settings.caps, prices)] * count)
     means = costs.mean(axis=0)
     score = reward.mean()
-    if settings.trainer in ("lc-mappo", "lc-mappo-pid"):
-        score -= _OVERSPEND_PENALTY * np.maximum(means / settings.targets - 1, 0).sum()
-    elif settings.trainer == "rcpo":
-        score -= _OVERSPEND_PENALTY * max((means / settings.targets - 1).mean(), 0)
-    else:
-        score -= means @ prices
+    score -= _OVERSPEND_PENALTY * max(_overspend(means, settings) - _SAMPLING_ERROR, 0) if _has_targets(settings) else means @ prices
     if settings.varied_share:
         random, questions = np.random.default_rng(0), np.resize(np.arange(count), max(count, _MIN_VARIED_EPISODES))
         budgets = [varied_budget(Budget(settings.caps), random) for _ in questions]
@@ -37,6 +33,37 @@ def validate(actors: Actors, prices: Costs, workload: Workload, settings: Settin
         priced = varied - (spent * [budget.prices for budget in budgets]).sum(axis=1)
         score += settings.varied_share * (priced.mean() - score)
     return {"score": float(score), "reward": float(reward.mean()), **dict(zip(COST_NAMES, means.tolist(), strict=True))}
+
+
+def settle_prices(actors: Actors, prices: Costs, workload: Workload, settings: Settings) -> Costs:
+    """The lowest multiple of the learned prices at which the greedy policy meets the targets on training questions.
+
+    The multipliers hold the *sampling* policy to the targets. Near them it often mixes a cheap and a dear plan,
+    and the greedy policy that users get would always take the same one.
+    """
+    if not _has_targets(settings) or not any(prices):
+        return prices
+    questions = np.random.default_rng(0).permutation(workload.given)[:_SETTLING_QUESTIONS]
+    low, high = -_SETTLING_RANGE, _SETTLING_RANGE
+    for _ in range(_SETTLING_STEPS):
+        middle = (low + high) / 2
+        budget = Budget(settings.caps, _scaled(prices, middle))
+        costs = outcomes(actors, workload, questions, [budget] * len(questions))[1]
+        low, high = (middle, high) if _overspend(costs.mean(axis=0), settings) else (low, middle)
+    return _scaled(prices, high)
+
+
+def _scaled(prices: Costs, doublings: float) -> Costs:
+    return Costs(*(price * 2**doublings for price in prices))
+
+
+def _has_targets(settings: Settings) -> bool:
+    return settings.trainer not in ("mappo", "fixed-penalty")
+
+
+def _overspend(mean_costs: np.ndarray, settings: Settings) -> float:
+    excess = mean_costs / settings.targets - 1
+    return float(max(excess.mean(), 0) if settings.trainer == "rcpo" else excess.clip(min=0).sum())
 
 
 def outcomes(

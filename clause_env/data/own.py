@@ -1,0 +1,45 @@
+"""A data set from a user's graph or documents, with or without their questions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from clause_env.data.dataset import Dataset, split_by_topic
+from clause_env.data.questions import Example
+from clause_env.generation.cloze import cloze_dataset
+from clause_env.generation.phrases import Phrasing
+from clause_env.generation.questions import generated_dataset
+from clause_env.graph.store import Graph
+from clause_env.linking.linker import Linker
+
+_GENERATED_FOR_TRIPLES, _GENERATED_FOR_DOCUMENTS = 20_000, 3000
+
+
+def unlabelled_dataset(name: str, graph: Graph, phrasings: Mapping[str, Phrasing] | None = None) -> Dataset:
+    """Questions generated from the graph itself."""
+    if graph.has_documents:
+        return cloze_dataset(name, graph, _GENERATED_FOR_DOCUMENTS)
+    return generated_dataset(name, graph, _GENERATED_FOR_TRIPLES, phrasings)
+
+
+def labelled_dataset(name: str, linker: Linker, examples: Sequence[Example]) -> Dataset:
+    """The user's questions, with some topics held out for validation and testing."""
+    examples = spelled_as_in(linker.graph, examples)
+    queries = linker.link([example.question for example in examples], keep=True)
+    # Unlinked questions have no topic in common, so each is a topic of its own.
+    topics = [(query.anchors[0].node if query.anchors else -1 - index,) for index, query in enumerate(queries)]
+    return split_by_topic(name, linker.graph, list(zip(examples, topics, strict=True)), share=0.06)
+
+
+def spelled_as_in(graph: Graph, examples: Sequence[Example]) -> list[Example]:
+    """The examples, with an answer such as "wind turbines" respelled as the one name that it matches in the graph."""
+
+    def respelled(answer: str) -> str:
+        names = {graph.name(node) for node in graph.names.find(answer)}
+        # Numbers are left alone: "-5" and "5" differ only in what matching ignores.
+        return names.pop() if len(names) == 1 and any(map(str.isalpha, answer)) else answer
+
+    if graph.has_documents:
+        return list(examples)
+    return [e._replace(gold=replace(e.gold, answers=tuple(map(respelled, e.gold.answers)))) for e in examples]

@@ -1,0 +1,72 @@
+"""A user's graph or documents, in any supported form, as a graph store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from clause_env.errors import ClauseError
+from clause_env.graph.build import GraphSource, store_graph
+from clause_env.graph.documents import Passage, document_graph
+from clause_env.graph.store import Graph
+from clause_env.importing import rdf
+from clause_env.importing.passages import read_passages
+from clause_env.importing.properties import from_igraph, read_graphml
+from clause_env.importing.tables import Table, from_arrow, read_table
+from clause_env.importing.triples import neo4j_graph, triple_graph
+
+MAX_TEXT_FILE_BYTES = 2 << 30
+
+
+def load_graph(source: Any, *, nodes: str | PathLike | None = None, columns: Sequence[str] | None = None) -> Graph:
+    """The store for a file, an igraph graph, an Arrow table or an iterable of (head, relation, tail).
+
+    Args:
+        nodes: The node file of a Neo4j-style pair, in which `source` is the relationship file.
+        columns: The head, relation and tail columns of a table, by name or by number from 1.
+    """
+    if isinstance(source, str | PathLike):
+        return store_graph(_read_file(_existing(source), _existing(nodes) if nodes else None, columns))
+    if isinstance(source, pa.Table):
+        return store_graph(triple_graph(from_arrow(source, "the table"), columns))
+    if hasattr(source, "get_edgelist"):
+        return store_graph(from_igraph(source))
+    return store_graph(triple_graph(_table_of(source)))
+
+
+def load_documents(source: str | PathLike | Iterable[Passage]) -> Graph:
+    """The store for a JSON Lines file, a folder of text and Markdown files, or passages."""
+    return document_graph(read_passages(_existing(source)) if isinstance(source, str | PathLike) else source)[0]
+
+
+def _existing(name: str | PathLike) -> Path:
+    path = Path(name)
+    if not path.exists():
+        raise ClauseError(f"{path} does not exist")
+    if path.suffix.lower() != ".parquet" and path.stat().st_size > MAX_TEXT_FILE_BYTES:
+        raise ClauseError(f"{path} is larger than the limit of {MAX_TEXT_FILE_BYTES >> 30} GiB for text; use Parquet")
+    return path
+
+
+def _read_file(path: Path, nodes: Path | None, columns: Sequence[str] | None) -> GraphSource:
+    if nodes:
+        return neo4j_graph(read_table(nodes, min_columns=2), read_table(path), columns)
+    if path.suffix.lower() in rdf.FORMATS:
+        return rdf.read_rdf(path)
+    if path.suffix.lower() == ".graphml":
+        return read_graphml(path)
+    return triple_graph(read_table(path), columns)
+
+
+def _table_of(triples: Iterable[Sequence[object]]) -> Table:
+    columns: tuple[list[str], ...] = ([], [], [])
+    for number, triple in enumerate(triples, 1):
+        if isinstance(triple, str | dict) or len(triple) != 3:
+            raise ClauseError(f"triple {number} must be (head, relation, tail); got {triple!r}")
+        for column, part in zip(columns, triple, strict=True):
+            column.append("" if part is None else str(part).strip())
+    return Table("the triples", ["head", "relation", "tail"], [pa.array(c, pa.large_string()) for c in columns])

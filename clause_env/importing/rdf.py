@@ -1,0 +1,70 @@
+"""N-Triples and Turtle. Labels become names, other labels aliases, and literals nodes of their own."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+from pyoxigraph import Literal, NamedNode, RdfFormat, parse
+
+from clause_env.errors import ClauseError
+from clause_env.files import read_text
+from clause_env.graph.build import GraphSource
+
+FORMATS = {".nt": RdfFormat.N_TRIPLES, ".ttl": RdfFormat.TURTLE}
+# The best source of a name comes first.
+_LABELS = (
+    "http://www.w3.org/2004/02/skos/core#prefLabel",
+    "http://www.w3.org/2000/01/rdf-schema#label",
+    "http://schema.org/name",
+    "https://schema.org/name",
+    "http://xmlns.com/foaf/0.1/name",
+    "http://www.w3.org/2004/02/skos/core#altLabel",
+    "http://www.w3.org/2004/02/skos/core#hiddenLabel",
+    "http://schema.org/alternateName",
+    "https://schema.org/alternateName",
+)
+
+
+def read_rdf(path: Path) -> GraphSource:
+    labels: defaultdict[object, list[tuple[int, bool, str]]] = defaultdict(list)
+    nodes: dict[object, int] = {}
+    predicates: dict[object, int] = {}
+    triples = []
+    try:
+        for head, predicate, tail, _ in parse(read_text(path), FORMATS[path.suffix.lower()], base_iri="file:///"):
+            if isinstance(tail, Literal) and predicate.value in _LABELS:
+                foreign = not (tail.language or "en").startswith("en")
+                labels[head].append((_LABELS.index(predicate.value), foreign, tail.value))
+                continue
+            # A literal is the same node whatever its type or language.
+            ends = [
+                nodes.setdefault(term, len(nodes)) for term in (head, tail.value if isinstance(tail, Literal) else tail)
+            ]
+            triples.append((ends[0], predicates.setdefault(predicate, len(predicates)), ends[1]))
+    except SyntaxError as error:
+        raise ClauseError(f"{path}, line {error.lineno}: {error.msg}") from error
+
+    def name(term: object) -> str:
+        return min(labels[term])[2] if term in labels else _local_name(term)
+
+    aliases = [
+        (alias, node)
+        for term, node in nodes.items()
+        if term in labels
+        for alias in sorted({_local_name(term), *(label for _, _, label in labels[term])} - {name(term)})
+    ]
+    # Predicates of the same name, from different vocabularies, are one relation to someone asking in words.
+    relations = {label: index for index, label in enumerate(dict.fromkeys(map(name, predicates)))}
+    merged = np.array([relations[name(predicate)] for predicate in predicates], np.int64)
+    heads, kinds, tails = np.array(triples, np.int64).reshape(-1, 3).T
+    return GraphSource(list(map(name, nodes)), list(relations), heads, merged[kinds], tails, aliases)
+
+
+def _local_name(term: object) -> str:
+    if not isinstance(term, NamedNode):
+        return str(term)
+    return unquote(re.split("[/#]", term.value.rstrip("/#"))[-1])

@@ -1,0 +1,154 @@
+"""Delimited text, Parquet and JSON Lines as tables of text, each row with the line that it came from."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from clause_env.errors import ClauseError
+from clause_env.files import read_json_lines, read_text
+
+_SEPARATORS = "\t|;,"
+_SAMPLED_ROWS = 200
+_MAX_TITLE_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Table:
+    """All cells are text, trimmed, and "" where empty: `NA` and `007` stay as they are."""
+
+    origin: str
+    names: list[str] | None  # None for delimited text, whose first row may or may not be a header.
+    columns: list[pa.Array]
+    lines: Sequence[int] | None = None  # None where rows have no lines, as in Parquet.
+    skipped: tuple[str, ...] = ()  # Title lines above the table.
+
+    def first_row(self) -> list[str]:
+        return [column[0].as_py() for column in self.columns]
+
+    def with_header(self) -> Table:
+        """This table with its first row as the column names, unless it has names already."""
+        if self.names is not None:
+            return self
+        return Table(
+            self.origin, self.first_row(), [c[1:] for c in self.columns], self.lines and self.lines[1:], self.skipped
+        )
+
+    def where(self, row: int) -> str:
+        return f"{self.origin}, " + (f"line {self.lines[row]}" if self.lines else f"row {row + 1}")
+
+    def filled(self, column: int, role: str) -> pa.Array:
+        """A column in which no cell may be empty."""
+        if (row := pc.index(self.columns[column], "").as_py()) >= 0:
+            raise ClauseError(f"{self.where(row)}: the {role} is empty")
+        return self.columns[column]
+
+
+def read_table(path: Path, min_columns: int = 3) -> Table:
+    suffix = path.suffix.lower()
+    if suffix in (".parquet", ".pq"):
+        try:
+            return from_arrow(pq.read_table(path), str(path))
+        except (pa.ArrowException, OSError) as error:
+            raise ClauseError(f"cannot read {path} as Parquet: {error}") from error
+    return _read_json_lines(path) if suffix in (".jsonl", ".ndjson", ".json") else _read_delimited(path, min_columns)
+
+
+def from_arrow(table: pa.Table, origin: str) -> Table:
+    # Nested columns cannot name a node, but may sit beside those that do.
+    names = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
+    columns = [table[name].cast(pa.large_string()).combine_chunks().fill_null("") for name in names]
+    return Table(origin, names, [pc.utf8_trim_whitespace(column) for column in columns])
+
+
+def _read_json_lines(path: Path) -> Table:
+    records = dict(read_json_lines(path))
+    names = list(dict.fromkeys(name for record in records.values() for name in record))
+
+    def cell(line: int, name: str) -> str:
+        value = records[line].get(name)
+        return (
+            ""
+            if value is None or isinstance(value, dict | list)
+            else value
+            if isinstance(value, str)
+            else json.dumps(value)
+        )
+
+    return Table(str(path), names, [_column([cell(line, name) for line in records]) for name in names], list(records))
+
+
+def _read_delimited(path: Path, min_columns: int) -> Table:
+    text = read_text(path)
+    separator, width = _layout(path, text, min_columns)
+    rows, lines, skipped = [], [], []
+    for line, cells in _rows(text, separator):
+        filled = sum(bool(cell.strip()) for cell in cells)
+        if not rows and len(skipped) < _MAX_TITLE_ROWS and (filled == 1 or len(cells) == 1) and width > 1:
+            skipped.append(separator.join(cells).strip(separator))
+        elif len(cells) < min_columns or any(cell.strip() for cell in cells[width:]):
+            raise ClauseError(
+                f"{path}, line {line}: expected {width} fields separated by {separator!r}, found {len(cells)}"
+            )
+        else:
+            rows.append(cells[:width] + [""] * (width - len(cells)))
+            lines.append(line)
+    if not rows:
+        raise ClauseError(f"{path} has no rows of {min_columns} or more fields")
+    columns = [_column(cells) for cells in zip(*rows, strict=True)]
+    return Table(str(path), None, [c for c in columns if pc.any(pc.not_equal(c, "")).as_py()], lines, tuple(skipped))
+
+
+def _layout(path: Path, text: str, min_columns: int) -> tuple[str, int]:
+    """The separator that gives the most rows the same number of fields, and that number."""
+    candidates = []
+    for separator in _SEPARATORS:
+        widths = Counter(len(cells) for _, cells in islice(_rows(text[: 1 << 20], separator), _SAMPLED_ROWS))
+        candidates += [(count, separator, width) for width, count in widths.items() if width >= min_columns]
+    if not candidates:
+        raise ClauseError(f"{path}: found no rows of {min_columns} or more fields separated by tabs, |, ; or commas")
+    return max(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty, with their line numbers."""
+    source, line = io.StringIO(text), 0
+    # Tab- and pipe-separated graphs are often written with no quoting, and their names may begin with a quote.
+    one_line_rows = separator in "\t|"
+    while True:
+        start, cells = source.tell(), []
+        first = source.readline()
+        if not first:
+            return
+        if '"' in first:
+            source.seek(start)
+            reader = csv.reader(
+                [source.readline()] if one_line_rows else source,
+                delimiter=separator,
+                strict=True,
+                skipinitialspace=True,
+            )
+            try:
+                cells = next(reader)
+            except csv.Error:
+                source.seek(start)
+                source.readline()
+        if cells := cells or first.rstrip("\n").split(separator):
+            if any(cell.strip() for cell in cells) and not re.fullmatch(r"sep=.\n?", first):
+                yield line + 1, cells
+        line += text.count("\n", start, source.tell()) if '"' in first else 1
+
+
+def _column(cells: Sequence[str]) -> pa.Array:
+    return pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))

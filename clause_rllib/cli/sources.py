@@ -1,0 +1,79 @@
+"""The data set that `clause train`'s options describe."""
+
+from __future__ import annotations
+
+import logging
+from argparse import Namespace
+
+from clause_env.data.catalog import load_dataset, load_questions
+from clause_env.data.dataset import Dataset
+from clause_env.data.own import labelled_dataset, unlabelled_dataset
+from clause_env.data.questions import limited
+from clause_env.errors import ClauseError
+from clause_env.generation.phrases import read_phrasings
+from clause_env.graph.store import Graph
+from clause_env.importing.loading import load_documents, load_graph
+from clause_env.linking.linker import Linker
+from clause_env.text.encoder import DEFAULT_ENCODER, get_encoder
+from clause_rllib.training.teachers import is_reachable
+
+log = logging.getLogger(__name__)
+
+_QUESTIONS_CHECKED = 2000
+
+
+def chosen_graph(options: Namespace) -> Graph | None:
+    """The graph of --graph or --documents, if either was given."""
+    if (options.nodes or options.columns) and not options.graph:
+        raise ClauseError("--nodes and --columns describe the file of --graph, which is missing")
+    if options.graph:
+        graph = load_graph(options.graph, nodes=options.nodes, columns=options.columns)
+    elif options.documents:
+        graph = load_documents(options.documents)
+    else:
+        return None
+    log.info("Read %s: %s.", options.graph or options.documents, graph.summary())
+    return graph
+
+
+def source_name(options: Namespace) -> str:
+    own = options.graph or options.documents
+    return own.resolve().stem if own else options.dataset or "world"
+
+
+def chosen_dataset(options: Namespace) -> Dataset:
+    if options.dataset and (options.graph or options.documents):
+        raise ClauseError(f"choose either the data set {options.dataset} or your own files, not both")
+    if options.phrasings and (options.questions or not options.graph):
+        raise ClauseError("--phrasings words the questions generated for --graph when there is no --questions")
+    graph = chosen_graph(options)
+    if graph is None:
+        if options.questions:
+            raise ClauseError("--questions needs --graph or --documents")
+        dataset = load_dataset(source_name(options), options.data)
+        log.info("Read %s: %s.", dataset.name, dataset.graph.summary())
+        return dataset
+    # The prefix keeps a file called world.csv from getting that data set's defaults.
+    name = f"own:{source_name(options)}"
+    if not options.questions:
+        dataset = unlabelled_dataset(name, graph, read_phrasings(options.phrasings) if options.phrasings else None)
+        log.info("Generated %d training questions, such as: %s", len(dataset.train), dataset.train[0].question.text)
+        return dataset
+    linker = Linker(graph, get_encoder(options.encoder or DEFAULT_ENCODER))
+    dataset = labelled_dataset(name, linker, load_questions(options.questions, graph, own_passages=False)[1])
+    _report_coverage(linker, dataset)
+    return dataset
+
+
+def _report_coverage(linker: Linker, dataset: Dataset) -> None:
+    examples = [*dataset.train, *dataset.validation, *dataset.test]
+    checked = limited(examples, _QUESTIONS_CHECKED)
+    queries = linker.link([example.question for example in checked], keep=True)
+    linked = sum(bool(query.anchors) for query in queries)
+    reachable = sum(is_reachable(linker.graph, query, e.gold) for query, e in zip(queries, checked, strict=True))
+    among = f"a sample of {len(checked):,} of the {len(examples):,}" if len(checked) < len(examples) else len(examples)
+    log.info(
+        "Of %s questions, %s link to the graph and %s have a reachable answer.", among, f"{linked:,}", f"{reachable:,}"
+    )
+    if not reachable:
+        raise ClauseError("no question has an answer within reach; are the answers spelled as the graph's names are?")

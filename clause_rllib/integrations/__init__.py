@@ -1,0 +1,1 @@
+"""Retrievers for other frameworks. Each needs its extra: `pip install ".[langchain]"` or `".[llamaindex]"`."""

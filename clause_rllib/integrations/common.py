@@ -1,0 +1,13 @@
+"""What both frameworks get for a question."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from clause_rllib.answering.retriever import Retrieval
+
+
+def documents_of(retrieval: Retrieval) -> list[tuple[str, dict[str, Any]]]:
+    """The context as one text with its metadata, so that the token cap holds for it; nothing without evidence."""
+    metadata = {**retrieval.costs._asdict(), "evidence": [piece.as_dict() for piece in retrieval.evidence]}
+    return [(retrieval.context, metadata)] if retrieval.context else []
