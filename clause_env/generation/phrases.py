@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -63,6 +64,8 @@ def default_phrasing(relation: str) -> Phrasing:
         parts = [_noun(" ".join(words))]
         if len(words) == 1 and words[0].endswith("s"):
             parts.append(_active(words[0], "<things>"))
+    if words[-1] not in _PREPOSITIONS - {"by"} and (verbs := _base_verbs(words)):
+        parts.append(_doing(verbs))
     for marks, asking in ((_TIME_WORDS, "when"), (_PLACE_WORDS, "where")):
         if marks & set(words):
             rest = " ".join(word for word in words if word not in marks | _PREPOSITIONS)
@@ -96,8 +99,8 @@ def _noun(noun: str) -> Phrasing:
             "{} <things>",
         ),
         each("have the <noun> {}", "have {} as their <noun>"),
-        each("which <noun> does {} have", "what <noun> is {}", "{} has which <noun>", "what <noun> are {} in"),
-        each("which <things> have the <noun> {}", "what is {} the <noun> of", "{} is a <noun> of which <things>"),
+        each("which <noun> does {} have", "what <noun> is {}", "{} has which <noun>", "which <noun> fits {}", "what <noun> are {} in"),
+        each("which <things> have the <noun> {}", "what is {} the <noun> of", "{} is a <noun> of which <things>", "which <things> was {} a <noun> for", "what <things> list {} as <noun>"),
         each(
             "the <things> with the same <noun> as {}",
             "the <things> that have a <noun> in common with {}",
@@ -151,3 +154,19 @@ def _agent_nouns(participle: str) -> list[str]:
     stems = {stem, stem[:-1]} if stem[-2:-1] == stem[-1:] else {stem}
     best = max(sorted(s + ending for s in stems for ending in ("er", "or")), key=lambda w: zipf_frequency(w, "en"))
     return [best] if zipf_frequency(best, "en") >= 3 else []
+
+
+def _base_verbs(words: list[str]) -> list[str]:
+    """What the tail of the relation does: "direct" for "directed by", "act" for "actors"."""
+    verbs = []
+    for word in words:
+        if (stem := re.sub("(ed|en|ors?|ers?)$", "", word)) != word and len(stem) > 2:
+            forms = [stem, stem + "e", *([stem[:-1], stem[:-1] + "e"] if stem[-1] == stem[-2] else [])]
+            best = max(forms, key=lambda form: zipf_frequency(form, "en"))
+            verbs += [best] if zipf_frequency(best, "en") >= 3.5 else []
+    return verbs
+
+
+def _doing(verbs: list[str]) -> Phrasing:
+    asked = ("which <things> did {} <verb>", "what does {} <verb>", "what did {} <verb> for", "what <things> does {} <verb> in")
+    return Phrasing(back_questions=[question.replace("<verb>", verb) for question in asked for verb in verbs])

@@ -6,10 +6,13 @@ import random
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from wordfreq import top_n_list
+
 from clause_env.data.dataset import Dataset, split_by_topic
 from clause_env.data.questions import MAX_QUESTION_CHARACTERS, Example, Gold, Question
 from clause_env.errors import ClauseError
 from clause_env.generation.phrases import Phrasing, default_phrasing
+from clause_env.graph.names import relation_words, word_keys
 from clause_env.graph.store import Graph
 
 FRAMES = (
@@ -27,6 +30,11 @@ FRAMES = (
 _THINGS = (
     "things", "ones", "items", "works", "people", "places", "titles", "products", "books", "companies", "songs",
     "projects", "entries", "shows", "parts", "papers", "games", "events", "pictures", "stories",
+)  # fmt: skip
+# A topic with a single relation needs no more than this.
+_VAGUE = (
+    "which <things> are related to {}", "what is {} connected with", "what is {} known for", "which <things> involve {}",
+    "which <things> have to do with {}", "what is {} part of", "which <things> does {} belong to", "what has {} done",
 )  # fmt: skip
 _SHAPES = {"1-hop": 3, "2-hop": 3, "3-hop": 3, "2 topics": 1}
 _MAX_ANSWERS, _MAX_EDGES = 40, 200
@@ -49,6 +57,9 @@ class QuestionGenerator:
             raise ClauseError(f"there are phrasings for relations that the graph lacks: {', '.join(sorted(unknown))}")
         self._graph = graph
         self._topics = topics
+        common = top_n_list("en", 6000)[100:]
+        singulars = set(common) - {key for name in graph.relations for key in word_keys(relation_words(name))}
+        self._plurals = [word for word in common if word.endswith("s") and len(word) > 4 and word[:-1] in singulars]
         self._phrasings = [phrasings.get(name) or default_phrasing(name) for name in graph.relations]
         self._random = random.Random(seed)
 
@@ -71,8 +82,6 @@ class QuestionGenerator:
         phrase = self._marked(topic)
         if self._random.random() < 0.25 and (relation := self._random_relation([topic])) is not None:
             phrase = self._fill(self._phrases(relation), phrase)
-        elif self._random.random() < 0.25:
-            phrase = self._fill(["the <things> {}"], phrase)
         if self._random.random() < 0.5:
             return self._fill([*phrasing.questions, *phrasing.back_questions], phrase)
         return self._fill(FRAMES, self._fill(phrasing.forward, phrase))
@@ -110,7 +119,10 @@ class QuestionGenerator:
             if not nodes:
                 return None
             path.append(relation)
-        return self._finish(self._word(path, self._marked(topic)), nodes, f"{hops}-hop", (topic,), avoids_topic)
+        text = self._word(path, self._marked(topic))
+        if hops == 1 and len(self._graph.groups(topic)) == 1 and self._random.random() < 0.2:
+            text = self._fill(_VAGUE, self._marked(topic))
+        return self._finish(text, nodes, f"{hops}-hop", (topic,), avoids_topic)
 
     def _join(self, member: int) -> Generated | None:
         first, second = self._random_relation([member]), self._random_relation([member])
@@ -143,11 +155,17 @@ class QuestionGenerator:
         return self._fill(FRAMES, phrase)
 
     def _fill(self, templates: Sequence[str], phrase: str) -> str:
-        template = self._random.choice(templates).replace("<things>", self._random.choice(_THINGS))
+        template = self._random.choice(templates).replace("<things>", self._things())
         return " ".join(template.split()).replace("{}", phrase)
 
     def _marked(self, node: int) -> str:
-        return f"[{self._graph.name(node)}]"
+        """The node's name in brackets, at times behind a noun, as in "the book [Emma]"."""
+        lead = f"the {self._things().removesuffix('s')} " if self._random.random() < 0.2 else ""
+        return f"{lead}[{self._graph.name(node)}]"
+
+    def _things(self) -> str:
+        noun = self._random.choice(_THINGS if self._random.random() < 0.6 else self._plurals)
+        return noun.removesuffix("s") if self._random.random() < 0.2 else noun
 
     def _finish(
         self, text: str, answers: list[int], shape: str, topics: tuple[int, ...], avoids_topic: bool

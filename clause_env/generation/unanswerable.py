@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -64,14 +63,7 @@ def extra_examples(examples: Sequence[Example], topics: Sequence[int], graph: Gr
     unanswerable = [generator.ask_for(chance.choice(kind)) for kind in foreign if kind for _ in range(count // 2)]
     allowed = set(topics)
     answerable = [made.example for made in generator.generate(count) if _usable(made, allowed)]
-    # The user's own ways to introduce a topic, such as "the film [...]", must not be a sign of either kind.
-    leads = [match[0] for text in texts if (match := re.search(r"\bthe \w{4,} (?=\[)", text))] or [""]
-
-    def introduced(example: Example) -> Example:
-        text = example.question.text.replace("[", chance.choice(leads) + "[", chance.random() < 0.3)
-        return example._replace(question=Question(text[:MAX_QUESTION_CHARACTERS]))
-
-    return list(map(introduced, answerable + [Example(Question(text), Gold(())) for text in unanswerable]))
+    return answerable + [Example(Question(text[:MAX_QUESTION_CHARACTERS]), Gold(())) for text in unanswerable]
 
 
 def _phrasing(name: str) -> Phrasing:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import csv
-import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -21,7 +21,7 @@ from clause_env.files import read_json_lines, read_text
 
 _SEPARATORS = "\t|;,"
 _SAMPLED_ROWS = 200
-_MAX_TITLE_ROWS = 5
+_MAX_TITLE_ROWS, _MAX_ROW_LINES = 5, 200
 
 
 @dataclass(frozen=True)
@@ -111,43 +111,31 @@ def _read_delimited(path: Path, min_columns: int) -> Table:
 
 
 def _layout(path: Path, text: str, min_columns: int) -> tuple[str, int]:
-    """The separator that gives the most rows the same number of fields, and that number."""
+    """The separator under which the fewest rows differ in their number of fields, and that number."""
     candidates = []
     for separator in _SEPARATORS:
         widths = Counter(len(cells) for _, cells in islice(_rows(text[: 1 << 20], separator), _SAMPLED_ROWS))
-        candidates += [(count, separator, width) for width, count in widths.items() if width >= min_columns]
+        candidates += [(count / widths.total(), separator, w) for w, count in widths.items() if w >= min_columns]
     if not candidates:
         raise ClauseError(f"{path}: found no rows of {min_columns} or more fields separated by tabs, |, ; or commas")
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, with their line numbers."""
-    source, line = io.StringIO(text), 0
-    # Tab- and pipe-separated graphs are often written with no quoting, and their names may begin with a quote.
-    one_line_rows = separator in "\t|"
-    while True:
-        start, cells = source.tell(), []
-        first = source.readline()
-        if not first:
-            return
-        if '"' in first:
-            source.seek(start)
-            reader = csv.reader(
-                [source.readline()] if one_line_rows else source,
-                delimiter=separator,
-                strict=True,
-                skipinitialspace=True,
-            )
-            try:
-                cells = next(reader)
-            except csv.Error:
-                source.seek(start)
-                source.readline()
-        if cells := cells or first.rstrip("\n").split(separator):
-            if any(cell.strip() for cell in cells) and not re.fullmatch(r"sep=.\n?", first):
-                yield line + 1, cells
-        line += text.count("\n", start, source.tell()) if '"' in first else 1
+    """The rows that are not empty, with their line numbers. A row that is not validly quoted keeps its quotes."""
+    lines, at = text.split("\n"), 0
+    # Tab- and pipe-separated graphs are often written with no quoting, so a stray quote must not swallow lines.
+    longest_row = 1 if separator in "\t|" else _MAX_ROW_LINES
+    while at < len(lines):
+        cells, used = lines[at].split(separator), 1
+        if '"' in lines[at]:
+            following = (line + "\n" for line in lines[at : at + longest_row])
+            reader = csv.reader(following, delimiter=separator, strict=True, skipinitialspace=True)
+            with suppress(csv.Error):
+                cells, used = next(reader), reader.line_num
+        if any(cell.strip() for cell in cells) and not (at == 0 and re.fullmatch("sep=.", lines[0])):
+            yield at + 1, cells
+        at += used
 
 
 def _column(cells: Sequence[str]) -> pa.Array:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 # Usual column names, in order of preference, without case or punctuation.
 _ROLES = {
     "head": "head subject startid source src from start subj sub s h node1 entity1 e1",
-    "relation": "relation predicate relationship rel pred property edge type label p r relationtype edgetype relationshiptype",
+    "relation": "relation predicate relationship rel pred property edge type label p r relationtype edgetype",
     "tail": "tail object endid target dst to end dest destination obj value o t node2 entity2 e2",
 }
 _SUFFIXES = ("", "name", "id", "entity", "node", "label")

@@ -22,7 +22,7 @@ _CAPITAL_BONUS, _EXACT_BONUS, _PROPER_NAME_BONUS = 4.0, 1.0, 1.0
 _INFLECTION_PENALTY, _TYPO_PENALTY, _RELATION_WORD_PENALTY = 1.5, 2.0, 3.0
 _TOPIC_SCORE, _SECOND_TOPIC_SCORE, _STRONG_SCORE = 1.5, 4.0, 7.0
 _FUNCTION_WORD_RARITY, _MISSPELLED_RARITY = 2.2, 5.0
-_LONGEST_PHRASE = 4
+_LONGEST_PHRASE, _MAX_PHRASES = 4, 64
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class EntityLinker:
         nodes = self._graph.names.find(name)
         for position in range(len(words)) if not nodes else ():
             nodes += [
-                node for keys in self._respelled(words, position) for node in self._graph.names.find(" ".join(keys))
+                node for keys in self._respelled(name, words, position) for node in self._graph.names.find(" ".join(keys))
             ]
         nodes, exact = self._best_spelled(nodes or self._fallback.nearest([name])[1], name)
         return _Mention(*match.span(), nodes, exact, _STRONG_SCORE)
@@ -78,18 +78,28 @@ class EntityLinker:
         for position, word in enumerate(words):
             covered = any(mention.start <= word.start < mention.end for mention in found)
             if not covered and rarity(text[word.start : word.end]) >= _MISSPELLED_RARITY:
-                for keys in self._respelled(words, position):
+                for keys in self._respelled(text, words, position):
                     found += [m for m in self._scan(text, words, keys) if m.start <= word.start < m.end]
         chosen: list[_Mention] = []
         for mention in sorted(found, key=lambda mention: -mention.score):
             needed = _SECOND_TOPIC_SCORE if chosen else _TOPIC_SCORE
             if mention.score >= needed and not any(mention.overlaps(other) for other in chosen):
                 chosen.append(mention)
+        unknown = [
+            word
+            for word in words[1:]
+            if text[word.start].isupper()
+            and rarity(text[word.start : word.end]) > _FUNCTION_WORD_RARITY
+            and not any(mention.start <= word.start < mention.end for mention in chosen)
+        ]
+        # Capitals mark names only where some words go without.
+        if unknown and any(text[word.start].islower() for word in words):
+            chosen = [m for m in chosen if m.score >= _STRONG_SCORE and not _inside_unknown_name(text, m, unknown)]
         return chosen or self._by_meaning(text, words)
 
-    def _respelled(self, words: list[Word], position: int) -> Iterator[list[str]]:
+    def _respelled(self, text: str, words: list[Word], position: int) -> Iterator[list[str]]:
         keys = [word.key for word in words]
-        for respelling in self._fallback.respellings(keys[position]):
+        for respelling in self._fallback.respellings(text[words[position].start : words[position].end]):
             yield [*keys[:position], respelling, *keys[position + 1 :]]
 
     def _scan(self, text: str, words: list[Word], keys: list[str]) -> Iterator[_Mention]:
@@ -112,30 +122,36 @@ class EntityLinker:
             yield _Mention(start, end, nodes, exact, score)
 
     def _match_spelling(self, text: str, start: int, end: int, nodes: list[int]) -> tuple[int, int, list[int], bool]:
-        """Widen a run of words to the punctuation of a name that is written out in full, such as "Airplane!"."""
-        for name in sorted((self._graph.name(node) for node in nodes), key=len, reverse=True):
-            at = text.find(name, max(0, end - len(name)), start + len(name))
-            if at >= 0:
+        """Widen a run of words to the punctuation of a name that is written out in full, such as "C++"."""
+        for name in sorted(map(self._graph.name, nodes), key=len, reverse=True):
+            places = range(max(0, end - len(name)), start + 1)
+            if (at := next((at for at in places if text[at : at + len(name)].lower() == name.lower()), None)) is not None:
                 start, end = at, at + len(name)
                 break
         return start, end, *self._best_spelled(nodes, text[start:end])
 
     def _best_spelled(self, nodes: list[int], written: str) -> tuple[list[int], bool]:
-        """Of the namesakes, those spelled most like `written`, best connected first."""
-        nodes = sorted(set(nodes), key=lambda node: (-self._graph.degree(node), node))
-        exact = [
-            node
-            for node in nodes
-            if without_qualifier(self._graph.name(node)) == written or self._graph.name(node) == written
-        ]
-        exact.sort(key=lambda node: self._graph.name(node) != written)
-        return exact or nodes, bool(exact)
+        """Of the namesakes, those spelled most like `written`, and whether that is exactly like it."""
+        name = self._graph.name
+        nodes = sorted(set(nodes), key=lambda node: (name(node) != written, -self._graph.degree(node), node))
+        exact = [node for node in nodes if written in (name(node), without_qualifier(name(node)))]
+        return exact or [node for node in nodes if name(node).lower() == written.lower()] or nodes, bool(exact)
 
     def _by_meaning(self, text: str, words: list[Word]) -> list[_Mention]:
         content = [word for word in words if rarity(text[word.start : word.end]) > _FUNCTION_WORD_RARITY]
         spans = [(a.start, b.end) for i, a in enumerate(content) for b in content[i : i + _LONGEST_PHRASE]]
-        spans = [(a, b) for a, b in spans if not set(word_keys(text[a:b])) <= self._relation_words][:64]
+        spans = [(a, b) for a, b in spans if not set(word_keys(text[a:b])) <= self._relation_words]
+        # A phrase that is itself a name has already been judged too ordinary to be the topic.
+        spans = [(a, b) for a, b in spans if not self._graph.names.find(text[a:b])][:_MAX_PHRASES]
         if not spans:
             return []
         best, nodes = self._fallback.nearest([text[start:end] for start, end in spans])
         return [_Mention(*spans[best], nodes, False, _TOPIC_SCORE)] if nodes else []
+
+
+def _inside_unknown_name(text: str, mention: _Mention, unknown: list[Word]) -> bool:
+    """True for "Brian" in "Brian Smithson", but not for "Obama" in "President Obama": the rarer part decides."""
+    own = sum(map(rarity, text[mention.start : mention.end].split()))
+    between = {word: text[word.end : mention.start] or text[mention.end : word.start] for word in unknown}
+    beside = (word for word in unknown if all(rarity(w) < _FUNCTION_WORD_RARITY for w in between[word].split()))
+    return sum(rarity(text[word.start : word.end]) for word in beside) >= own

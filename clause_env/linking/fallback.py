@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from clause_env.graph.names import word_keys
+from clause_env.graph.names import word_key, word_keys
 from clause_env.graph.store import Graph
 from clause_env.text.encoder import Encoder
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 SEARCHED_NAMES = 50_000
 DENSE_CANDIDATES = 64
-_MIN_SIMILARITY = 0.88
+_MIN_SIMILARITY = 0.85
 _NEAR_BEST = 0.02
 
 
@@ -40,7 +41,7 @@ class NameFallback:
 
     @cached_property
     def _words(self) -> list[str]:
-        return sorted({key for name in self._names for key in word_keys(name)})
+        return sorted({word for name in self._names for word in re.findall(r"\w{3,}", name.lower())})
 
     @cached_property
     def _index(self) -> faiss.Index:
@@ -51,14 +52,13 @@ class NameFallback:
         index.add(vectors)
         return index
 
-    def respellings(self, key: str) -> list[str]:
-        """Words of the graph's names that are one slip away. Short words and numbers are taken as written."""
-        if len(key) < 4 or not key.isalpha():
+    def respellings(self, word: str) -> list[str]:
+        """The keys of words in the graph's names that are one slip away. Short words and numbers stay as written."""
+        if len(word) < 4 or not word.isalpha():
             return []
-        # A slip can hide or fake a plural ending, which keys leave out.
-        forms = [key, key + "s"]
+        forms = {word.lower(), word.lower() + "s", word.lower().removesuffix("s")}
         found = (process.extract(form, self._words, scorer=OSA.distance, score_cutoff=1, limit=8) for form in forms)
-        return list(dict.fromkeys(word for matches in found for word, _, _ in matches if word != key))
+        return sorted({word_key(match) for matches in found for match, _, _ in matches} - {word_key(word)})
 
     def nearest(self, phrases: Sequence[str]) -> tuple[int, list[int]]:
         """The phrase that is closest to a name, and the nodes so named. No nodes if none is close enough."""
@@ -66,4 +66,10 @@ class NameFallback:
         scores, rows = self._index.search(vectors, min(DENSE_CANDIDATES, len(self._nodes)))
         best = int(scores[:, 0].argmax())
         close = scores[best] >= max(_MIN_SIMILARITY, scores[best, 0] - _NEAR_BEST)
-        return best, self._nodes[rows[best, close]].tolist()
+        return best, [int(self._nodes[r]) for r in rows[best, close] if not _are_siblings(phrases[best], self._names[r])]
+
+
+def _are_siblings(written: str, name: str) -> bool:
+    """"Rocky V" is close to "Rocky II" but another thing. "Spielberg" and "NYC" are short forms."""
+    own, other = set(word_keys(written)) - {"the", "a", "an"}, set(word_keys(name))
+    return bool(own & other and own - other)

@@ -18,7 +18,7 @@ from clause_env.readers import Reader, read_answers
 from clause_env.rules.context import Context
 from clause_rllib.answering.retriever import Retriever
 
-_BATCH = 512
+_BATCH = 4096
 
 
 class Gathered(NamedTuple):

@@ -135,13 +135,10 @@ class Retriever:
         if deadline is not None and not deadline >= 0:
             raise ClauseError(f"the deadline is in seconds, 0 or more; got {deadline}")
         end = None if deadline is None else time.monotonic() + deadline
-        episodes: list[Episode] = []
-        for first in range(0, len(questions), _LOCKSTEP):
-            batch = [
-                Episode(self.rules, query, budget) for query in self.linker.link(questions[first : first + _LOCKSTEP])
-            ]
+        episodes = [Episode(self.rules, query, budget) for query in self.linker.link(questions)]
+        for first in range(0, len(episodes), _LOCKSTEP):
+            batch = episodes[first : first + _LOCKSTEP]
             play(batch, Team(self.actors, self.linker.relation_vectors, batch), deadline=end)
-            episodes += batch
         return episodes
 
 

@@ -1,0 +1,1 @@
+"""The experiments behind docs/results.md. Each module is one `make` target."""

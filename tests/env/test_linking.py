@@ -1,0 +1,92 @@
+import igraph
+import numpy as np
+import pytest
+
+from clause_env import ClauseError
+from clause_env.data.questions import Question
+from clause_env.graph.build import GraphSource, write_graph
+from clause_env.importing.loading import load_graph
+from clause_env.rules.actions import Verb
+from tests.support import act, hop, link, passage_graph, start
+
+NAMES = [
+    "Wind_Turbines", "São Paulo", "Portland, Maine", "Portland", "北京大学", "Лев Толстой", 'The "Best" Man', "NA", "007", "7",
+    "film", "Time", "Airplane!", "Battery", "Mercury (planet)", "Schwarzenegger", "United States of America", "ginger rogers",
+    "Ginger Rogers", "C++", "C#", "C", "-5", "5",
+]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return load_graph([(name, "made_by", f"maker {number}") for number, name in enumerate(NAMES)])
+
+
+@pytest.mark.parametrize(
+    ("question", "name"),
+    [
+        ("who makes a wind turbine?", "Wind_Turbines"),
+        ("WHO MAKES WIND TURBINES", "Wind_Turbines"),
+        ("who makes wind turbnies", "Wind_Turbines"),
+        ("who makes batteries", "Battery"),
+        ("who made sao paulo", "São Paulo"),
+        ("who made Sa\u0303o Paulo", "São Paulo"),
+        ("who made Portland, Maine?", "Portland, Maine"),
+        ("who made Portland's harbour", "Portland"),
+        ("谁创办了北京大学？", "北京大学"),
+        ("кто такой лев толстой", "Лев Толстой"),
+        ('who made The "Best" Man', 'The "Best" Man'),
+        ("who made NA", "NA"),
+        ("who made 007", "007"),
+        ("who made the film Time", "Time"),
+        ("at what time was the film Airplane! made", "Airplane!"),
+        ("who made mercury", "Mercury (planet)"),
+        ("who made Schwarzeneger", "Schwarzenegger"),
+        ("who made [Schwarzeneger]", "Schwarzenegger"),
+        ("who made [the United States]", "United States of America"),
+        ("who made ginger rogers", "ginger rogers"),
+        ("who made Ginger Rogers", "Ginger Rogers"),
+        ("who made C++?", "C++"),
+        ("who made c#?", "C#"),
+        ("who made C?", "C"),
+        ("who made -5", "-5"),
+    ],
+)
+def test_a_topic_is_found_however_it_is_written(graph, question, name):
+    query = link(graph, question)
+    assert [graph.name(anchor.node) for anchor in query.anchors if anchor.strong] == [name]
+    assert query.wording.text.count("X") == 1
+
+
+@pytest.mark.parametrize("question", ["who made [Zanzibar]", "who made Zanzibar", "who made the film Zanzibar", "who made [008]", "???"])
+def test_an_unknown_topic_is_not_replaced_by_a_guess(graph, question):
+    assert link(graph, question).anchors == ()
+
+
+def test_namesakes_are_separate_anchors():
+    source = igraph.Graph([(0, 2), (1, 3)], directed=True)
+    source.vs["name"], source.es["relation"] = ["Paris", "Paris", "France", "Helen"], ["capital_of", "abducted"]
+    episode = start(load_graph(source), "whom did Paris abduct")
+    assert [anchor.mention for anchor in episode.query.anchors] == [0, 0]
+    hop(episode, "abducted")
+    act(episode, "curator", Verb.SELECT)
+    assert episode.context.path_ends() == ["Helen"]
+
+
+def test_a_node_with_a_million_edges_is_barely_read(tmp_path):
+    leaves = np.arange(1, 1_000_001)
+    source = GraphSource(["Hub", *(f"leaf{i}" for i in leaves)], ["holds"], 0 * leaves, 0 * leaves, leaves)
+    episode = start(write_graph(source, tmp_path / "graph"), "what does Hub hold, besides leaf77", {"edges": 10})
+    hop(episode, "holds")
+    assert len(episode.position.ends) == 10
+    assert episode.frontier.inspected < 300
+
+
+def test_documents_offer_retrieved_passages_when_no_title_is_named():
+    graph = passage_graph()
+    assert graph.name(link(graph, "which city lies on the Thames").anchors[0].node) == "London"
+
+
+@pytest.mark.parametrize("text", ["", "  ", "x" * 2001, None])
+def test_an_empty_or_endless_question_is_refused(text):
+    with pytest.raises(ClauseError, match="a question"):
+        Question(text)

@@ -1,0 +1,126 @@
+"""LC-MAPPO on a real Ray."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pettingzoo
+import pytest
+import torch
+
+from clause_env import ENV_ID, Costs
+from clause_env.budget import NO_CAPS
+from clause_env.importing.loading import load_graph
+from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
+from clause_env.rules.observation import observe
+from clause_rllib import Retriever
+from clause_rllib.answering.evaluation import clause_method, evaluate
+from clause_rllib.answering.run import Run
+from clause_rllib.policy.ragged import starts_of
+from clause_rllib.settings import Settings
+from clause_rllib.training.loop import train
+from tests.support import dataset, example, film_graph, workload_of
+
+pytestmark = pytest.mark.usefixtures("ray")
+SMALL = Settings(warm_start=0, augment=False, episodes_per_iteration=64, episodes_per_minibatch=16, minutes=60)
+
+
+def build(workload, settings):
+    from clause_rllib.rllib.algorithm import LCMAPPOConfig
+
+    return LCMAPPOConfig().task(workload, settings).build_algo()
+
+
+def films():
+    return dataset(film_graph(), [example("who starred in [Heat]", "Al Pacino", "Val Kilmer"), example("who directed [Heat]", "Michael Mann")])
+
+
+def test_training_reaches_the_known_optimum_of_a_constrained_task(tmp_path):
+    """Half of the questions cost one step and half cost two. A mean of 0.5 steps buys only the cheap half."""
+    triples = [t for i in range(8) for t in ((f"box{i}", "colour", f"red{i}"), (f"box{i}", "owner", f"ann{i}"), (f"ann{i}", "city", f"rome{i}"))]
+    questions = [example(f"what colour is [box{i}]", f"red{i}") for i in range(8)]
+    questions += [example(f"in which city is the owner of [box{i}]", f"rome{i}") for i in range(8)]
+    settings = replace(SMALL, iterations=120, caps=Costs(4, 4, 64), targets=Costs(9, 0.6, 99), varied_share=0, learning_rate=2e-3)
+    run = Run.create(tmp_path / "run", dataset(load_graph(triples), questions), settings)
+    train(run)
+    retriever = Retriever(run)
+    result = evaluate(clause_method(retriever), retriever.reader, questions, retriever.budget).columns
+    assert result["em"].tolist() == [100] * 8 + [0] * 8
+    assert result["steps"].tolist() == [1] * 8 + [0] * 8
+    history = [json.loads(line) for line in (run.path / "history.jsonl").read_text().splitlines()]
+    assert max(row.get("price/steps", 0) for row in history) > 0
+
+
+def test_the_batched_runner_and_the_aec_view_agree_on_the_same_actions(world):
+    examples = world.train[:30]
+    algorithm = build(workload_of(world.graph, examples), replace(SMALL, varied_share=0))
+    algorithm.env_runner.prices = Costs(0.01, 0.02, 0.001)
+    rollouts = algorithm.env_runner.sample(num_episodes=48).minibatches
+    algorithm.stop()
+    env = pettingzoo.make("aec", ENV_ID, dataset=dataset(world.graph, examples), prices=Costs(0.01, 0.02, 0.001))
+    assert sum(len(rollout.questions) for rollout in rollouts) == 48
+    for one in (rollout.take(np.array([index])) for rollout in rollouts for index in range(len(rollout.questions))):
+        env.reset(options={"question": int(one.questions[0])})
+        total = 0
+        for turn, first in enumerate(starts_of(one.turns.counts)):
+            rows = slice(first, first + one.turns.counts[turn])
+            observation = env.last()[0]
+            assert env.agent_selection == AGENTS[one.turns.agent[turn]]
+            assert np.array_equal(np.flatnonzero(observation["action_mask"]), np.flatnonzero(one.turns.quotes[rows] != ILLEGAL))
+            np.testing.assert_allclose(observe([env.unwrapped.game.episode]).features, one.turns.features[rows], atol=1e-3)
+            env.step(one.actions[turn])
+            info = env.infos["curator"]
+            assert info["edge_cost"] + info["latency_cost"] + info["token_cost"] == one.costs[turn]
+            total += env.rewards["navigator"]
+        assert all(env.terminations.values()) or all(env.truncations.values())
+        assert total == pytest.approx(one.rewards[0] - one.costs @ one.prices[0, one.turns.agent], abs=1e-4)
+        assert len(observation["action_mask"]) == 32 * CUTS
+
+
+def test_remote_runners_and_learners_share_weights_and_multipliers():
+    data = films()
+    algorithm = build(workload_of(data.graph, data.train), replace(SMALL, runners=2, learners=2, gpus=0, targets=Costs(1, 1, 1)))
+    try:
+        before = algorithm.network.actors.refine.weight.clone()
+        for _ in range(2):
+            result = algorithm.train()
+        seen = algorithm.env_runner_group.foreach_env_runner(lambda r: (r.prices, r.module.network.actors.refine.weight.detach()))
+        learned = algorithm.learner_group.foreach_learner(lambda learner: learner.module["default_policy"].unwrapped().network.actors.refine.weight.detach())
+    finally:
+        algorithm.stop()
+    assert min(result["prices"].values()) > 0
+    assert [prices for prices, _ in seen] == [Costs(**result["prices"])] * 3
+    weights = [weight for _, weight in seen] + [reply.get() for reply in learned]
+    assert len(weights) == 5 and all(torch.equal(weight, weights[0]) for weight in weights)
+    assert not torch.equal(before, weights[0])
+
+
+def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(tmp_path, monkeypatch):
+    from clause_rllib.rllib.algorithm import LCMAPPO
+    from clause_rllib.training import loop
+
+    monkeypatch.setattr(loop, "_VALIDATE_EVERY", 2)
+    settings = replace(SMALL, iterations=5, targets=Costs(1, 1, 1), trainer="lc-mappo-pid", caps=NO_CAPS, advantage="coma")
+    whole, broken = (Run.create(tmp_path / name, films(), settings) for name in ("whole", "broken"))
+    train(whole)
+    step = LCMAPPO.training_step
+
+    def interrupt_the_fourth(algorithm):
+        if algorithm.iteration == 3:
+            raise KeyboardInterrupt
+        step(algorithm)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(LCMAPPO, "training_step", interrupt_the_fourth)
+        train(broken)
+    train(broken)
+    last = [json.loads((run.path / "history.jsonl").read_text().splitlines()[-2]) | {"seconds": 0} for run in (whole, broken)]
+    assert last[0] == last[1] and last[0]["iteration"] == 5
+    assert whole.policy_path.read_bytes() == broken.policy_path.read_bytes()
+
+
+def test_a_language_models_score_can_be_the_reward(tmp_path):
+    settings = replace(SMALL, iterations=1, warm_start=64, warm_start_epochs=40, episodes_per_iteration=8, varied_share=0, reward="em", reader="hf:google/flan-t5-small")
+    run = Run.create(tmp_path / "run", dataset(film_graph(), [example("who directed [Heat]", "michael mann!", "Michael Mann")]), settings)
+    train(run)
+    assert json.loads((run.path / "history.jsonl").read_text().splitlines()[-1])["validation/reward"] == 1

@@ -1,0 +1,34 @@
+import ipaddress
+import os
+import subprocess
+import sys
+
+import psutil
+
+
+def is_loopback(text):
+    address = ipaddress.ip_address(text)
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def test_ray_listens_and_connects_on_loopback_alone(world_training):
+    finished = world_training[1]
+    assert any("raylet" in command for command in finished.family.values())
+    assert finished.addresses
+    assert [address for address in finished.addresses if not is_loopback(address)] == []
+
+
+def test_the_api_server_that_probes_cloud_metadata_never_starts(world_training):
+    assert not [command for command in world_training[1].family.values() if "dashboard/dashboard.py" in command]
+
+
+def test_no_ray_process_outlives_training(world_training):
+    _, alive = psutil.wait_procs(list(world_training[1].family), timeout=20)
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_a_ray_imported_too_early_is_refused():
+    environment = {name: value for name, value in os.environ.items() if name != "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"}
+    code = "import ray; from clause_rllib.launcher import prepare_environment; prepare_environment()"
+    finished = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    assert "before importing ray" in finished.stderr

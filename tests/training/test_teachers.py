@@ -1,0 +1,31 @@
+import numpy as np
+
+from clause_env.importing.loading import load_graph
+from clause_env.rules.paths import Shape
+from clause_rllib.settings import Settings
+from clause_rllib.training.plans import find_plans
+from clause_rllib.training.warm_start import demonstrate
+from tests.support import example, film_graph, passage_graph, workload_of
+
+
+def test_questions_of_one_wording_outvote_a_path_that_fits_by_chance():
+    graph = load_graph([("A", "wrote", "x"), ("A", "directed", "x"), ("B", "wrote", "y"), ("B", "directed", "z")])
+    plans = find_plans(workload_of(graph, [example("what did [A] make", "x"), example("what did [B] make", "z")]), [0, 1])
+    assert [graph.relation_name(plan.route[1][0]) for plan in plans[0]] == ["directed"]
+
+
+def test_the_answers_decide_whether_a_path_returns_through_its_topic():
+    questions = [example("other films by the maker of [Heat]", "Collateral"), example("all films by the maker of [Heat]", "Collateral", "Heat")]
+    plans = find_plans(workload_of(film_graph(), questions), [0, 1])
+    assert [plans[question][0].route[-1][1] for question in (0, 1)] == [Shape.ONWARD, Shape.RETURNING]
+
+
+def test_teachers_earn_the_full_reward_unless_they_slip():
+    support = (("Analytical Engine", 1), ("Charles Babbage", 2))
+    for graph, asked in (
+        (film_graph(), example("which films of [Michael Mann] starred [Tom Cruise]", "Collateral")),
+        (film_graph(), example("who paid for [Heat]")),
+        (passage_graph(), example("Where was the designer of the Analytical Engine born?", "London", support=support)),
+    ):
+        lessons = demonstrate(workload_of(graph, [asked] * 10), Settings(varied_share=0), np.random.default_rng(0))
+        assert np.median(lessons.rewards) == 1
