@@ -127,12 +127,13 @@ DOCUMENT_DEFAULTS: dict[str, Any] = {
 DATASET_DEFAULTS: dict[str, dict[str, Any]] = {
     "world": {"minutes": 2.0, "iterations": 20, "warm_start": 6000, "warm_start_epochs": 4},
     "metaqa": {"minutes": 10.0, "iterations": 300},
+    "generated": {"minutes": 10.0, "iterations": 60, "warm_start": 30_000, "warm_start_epochs": 3},
 }
 
 
 def default_settings(dataset: str, has_documents: bool, **chosen: Any) -> Settings:
     """The defaults for this kind of data, with `chosen` on top. Asking for `minutes` alone uses them all."""
-    defaults = DATASET_DEFAULTS.get(dataset, DOCUMENT_DEFAULTS if has_documents else {"iterations": 120})
+    defaults = (DOCUMENT_DEFAULTS if has_documents else {"iterations": 100}) | DATASET_DEFAULTS.get(dataset, {})
     if "minutes" in chosen:
         defaults = defaults | {"iterations": None}
     elif "iterations" in chosen:

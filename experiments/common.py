@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import platform
 from collections.abc import Callable, Iterable, Sequence
@@ -16,6 +17,7 @@ from clause_env.budget import Overrides
 from clause_env.data.catalog import load_dataset
 from clause_env.data.dataset import Dataset
 from clause_env.data.questions import Example, limited
+from clause_env.graph.store import Graph
 from clause_rllib.answering.evaluation import Evaluation, clause_method, evaluate
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.answering.run import Run
@@ -46,11 +48,26 @@ def default_run(name: str) -> Run:
     return trained(name, lambda: dataset(name))
 
 
+def history(run: Run) -> list[dict[str, float]]:
+    return [json.loads(line) for line in (run.path / "history.jsonl").read_text().splitlines()]
+
+
+def training_seconds(run: Run) -> int:
+    return round(history(run)[-1]["seconds"])
+
+
+def triples_of(graph: Graph) -> list[tuple[str, str, str]]:
+    edges = zip(*(column.tolist() for column in graph.adjacency()), strict=True)
+    return [(graph.name(h), graph.relation_name(r), graph.name(t)) for h, r, t in edges if not r & 1]
+
+
 def per_hop(examples: Sequence[Example], count: int | None, hops: Sequence[str] = HOPS) -> list[Example]:
     return [example for hop in hops for example in limited([e for e in examples if e.group == hop], count)]
 
 
-def scored(retriever: Retriever, examples: Sequence[Example], caps: Overrides = None, prices: Overrides = None) -> Evaluation:
+def scored(
+    retriever: Retriever, examples: Sequence[Example], caps: Overrides = None, prices: Overrides = None
+) -> Evaluation:
     return evaluate(clause_method(retriever), retriever.reader, examples, retriever.budget.override(caps, prices))
 
 
@@ -64,7 +81,8 @@ def difference(first: np.ndarray, second: np.ndarray) -> str:
     gaps = np.atleast_2d(first) - np.atleast_2d(second)
     random, (seeds, questions) = np.random.default_rng(0), gaps.shape
     means = [
-        gaps[random.integers(seeds, size=seeds)][:, random.integers(questions, size=questions)].mean() for _ in range(2000)
+        gaps[random.integers(seeds, size=seeds)][:, random.integers(questions, size=questions)].mean()
+        for _ in range(2000)
     ]
     low, high = np.percentile(means, [2.5, 97.5])
     return f"{gaps.mean():+.1f} [{low:+.1f}, {high:+.1f}]"

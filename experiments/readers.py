@@ -23,7 +23,7 @@ CANDIDATES = (
     "distilbert/distilbert-base-cased-distilled-squad",
     "HuggingFaceTB/SmolLM2-135M-Instruct",
 )
-QUESTIONS = 150
+QUESTIONS, YES_NO_QUESTIONS = 150, 30
 
 
 def gold_context(graph: Graph, example: Example) -> Context:
@@ -34,7 +34,9 @@ def gold_context(graph: Graph, example: Example) -> Context:
 
 def main() -> None:
     hotpot = dataset("hotpotqa")
-    examples = limited(hotpot.validation, QUESTIONS)
+    # Yes/no questions are rare, and no reader is trained here, so more are taken from the rest of the training file.
+    closed = [example for example in hotpot.train if example.gold.answers[0] in ("yes", "no")][:YES_NO_QUESTIONS]
+    examples = [*limited(hotpot.validation, QUESTIONS), *closed]
     contexts = [gold_context(hotpot.graph, example) for example in examples]
     yes_no = np.array([example.gold.answers[0] in ("yes", "no") for example in examples])
     comparison = np.array([example.group == "comparison" for example in examples])
@@ -46,12 +48,29 @@ def main() -> None:
         scores = [score(a, c, e.gold, free_text=True) for a, c, e in zip(answers, contexts, examples, strict=True)]
         em, f1 = (100 * np.array([row[name] for row in scores]) for name in ("em", "f1"))
         matches.append(em)
-        rows.append([model, em.mean(), difference(em, matches[0]), f1.mean(), em[comparison].mean(), em[yes_no].mean(), milliseconds])
-    header = ["Reader", "EM", "Against the first", "F1", f"EM, comparison ({comparison.sum()})", f"EM, yes/no ({yes_no.sum()})"]
+        rows.append(
+            [
+                model,
+                em.mean(),
+                difference(em, matches[0]),
+                f1.mean(),
+                em[comparison].mean(),
+                em[yes_no].mean(),
+                milliseconds,
+            ]
+        )
+    header = [
+        "Reader",
+        "EM",
+        "Against the first",
+        "F1",
+        f"EM, comparison ({comparison.sum()})",
+        f"EM, yes/no ({yes_no.sum()})",
+    ]
     report(
         "readers",
         "Readers on HotpotQA's gold evidence",
-        f"{len(examples)} validation questions, a slice of the training file. The first reader is the default.",
+        f"{QUESTIONS} validation questions and {len(closed)} more yes/no questions, all from the training file.",
         table([*header, "ms per question"], rows),
     )
 

@@ -13,11 +13,11 @@ from clause_env.data.questions import Example, Gold, Question
 from clause_env.graph.documents import Passage
 from clause_env.importing.loading import load_documents, load_graph
 from clause_env.linking.linker import Linker
+from clause_env.rewards import get_reward
 from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL, Verb
 from clause_env.rules.episode import Episode, Rules
 from clause_env.text.encoder import get_encoder
 from clause_env.text.tokenizer import get_token_counter
-from clause_env.rewards import get_reward
 from clause_rllib.training.workload import Workload
 
 FILMS = [
@@ -65,7 +65,9 @@ def start(graph, text, caps=None, **rules):
 
 
 def legal_actions(episode):
-    return [i * CUTS + cut for i, c in enumerate(episode.choices) for cut, quote in enumerate(c.quotes) if quote != ILLEGAL]
+    return [
+        i * CUTS + cut for i, c in enumerate(episode.choices) for cut, quote in enumerate(c.quotes) if quote != ILLEGAL
+    ]
 
 
 def act(episode, agent, verb, relation=None, cut=0, where=lambda choice: True):
@@ -105,7 +107,9 @@ def watched_cli(*arguments):
                         addresses.update(end.ip for end in (socket.laddr, socket.raddr) if end)
         with contextlib.suppress(subprocess.TimeoutExpired):
             out, errors = process.communicate(timeout=0.25)
-            return SimpleNamespace(returncode=process.returncode, stdout=out, stderr=errors, addresses=addresses, family=family)
+            return SimpleNamespace(
+                returncode=process.returncode, stdout=out, stderr=errors, addresses=addresses, family=family
+            )
 
 
 def workload_of(graph, examples, reward="evidence"):

@@ -16,20 +16,20 @@ from clause_env.linking.linker import Linker
 _GENERATED_FOR_TRIPLES, _GENERATED_FOR_DOCUMENTS = 20_000, 3000
 
 
-def unlabelled_dataset(name: str, graph: Graph, phrasings: Mapping[str, Phrasing] | None = None) -> Dataset:
+def unlabelled_dataset(graph: Graph, phrasings: Mapping[str, Phrasing] | None = None) -> Dataset:
     """Questions generated from the graph itself."""
     if graph.has_documents:
-        return cloze_dataset(name, graph, _GENERATED_FOR_DOCUMENTS)
-    return generated_dataset(name, graph, _GENERATED_FOR_TRIPLES, phrasings)
+        return cloze_dataset("cloze", graph, _GENERATED_FOR_DOCUMENTS)
+    return generated_dataset("generated", graph, _GENERATED_FOR_TRIPLES, phrasings)
 
 
-def labelled_dataset(name: str, linker: Linker, examples: Sequence[Example]) -> Dataset:
+def labelled_dataset(linker: Linker, examples: Sequence[Example]) -> Dataset:
     """The user's questions, with some topics held out for validation and testing."""
     examples = spelled_as_in(linker.graph, examples)
     queries = linker.link([example.question for example in examples], keep=True)
     # Unlinked questions have no topic in common, so each is a topic of its own.
     topics = [(query.anchors[0].node if query.anchors else -1 - index,) for index, query in enumerate(queries)]
-    return split_by_topic(name, linker.graph, list(zip(examples, topics, strict=True)), share=0.06)
+    return split_by_topic("labelled", linker.graph, list(zip(examples, topics, strict=True)), share=0.06)
 
 
 def spelled_as_in(graph: Graph, examples: Sequence[Example]) -> list[Example]:

@@ -62,6 +62,10 @@ def default_phrasing(relation: str) -> Phrasing:
         parts = [_active(words[0], "<things>")]
     else:
         parts = [_noun(" ".join(words))]
+        if len(words) == 2 and zipf_frequency(done := words[0].removesuffix("e") + "ed", "en") >= 3.5:
+            # "purchase price" is also asked as "at what price was it purchased".
+            openings = ("what", "in which", "at what")
+            parts.append(Phrasing(questions=[f"{opening} {words[1]} was {{}} {done}" for opening in openings]))
         if len(words) == 1 and words[0].endswith("s"):
             parts.append(_active(words[0], "<things>"))
     if words[-1] not in _PREPOSITIONS - {"by"} and (verbs := _base_verbs(words)):
@@ -96,11 +100,22 @@ def _noun(noun: str) -> Phrasing:
             "the <things> whose <noun> is {}",
             "the <things> with <noun> {}",
             "the <things> with {} as <noun>",
-            "{} <things>",
         ),
         each("have the <noun> {}", "have {} as their <noun>"),
-        each("which <noun> does {} have", "what <noun> is {}", "{} has which <noun>", "which <noun> fits {}", "what <noun> are {} in"),
-        each("which <things> have the <noun> {}", "what is {} the <noun> of", "{} is a <noun> of which <things>", "which <things> was {} a <noun> for", "what <things> list {} as <noun>"),
+        each(
+            "which <noun> does {} have",
+            "what <noun> is {}",
+            "{} has which <noun>",
+            "which <noun> fits {}",
+            "what <noun> are {} in",
+        ),
+        each(
+            "which <things> have the <noun> {}",
+            "what is {} the <noun> of",
+            "{} is a <noun> of which <things>",
+            "which <things> was {} a <noun> for",
+            "what <things> list {} as <noun>",
+        ),
         each(
             "the <things> with the same <noun> as {}",
             "the <things> that have a <noun> in common with {}",
@@ -168,5 +183,10 @@ def _base_verbs(words: list[str]) -> list[str]:
 
 
 def _doing(verbs: list[str]) -> Phrasing:
-    asked = ("which <things> did {} <verb>", "what does {} <verb>", "what did {} <verb> for", "what <things> does {} <verb> in")
+    asked = (
+        "which <things> did {} <verb>",
+        "what does {} <verb>",
+        "what did {} <verb> for",
+        "what <things> does {} <verb> in",
+    )
     return Phrasing(back_questions=[question.replace("<verb>", verb) for question in asked for verb in verbs])

@@ -36,7 +36,7 @@ _VAGUE = (
     "which <things> are related to {}", "what is {} connected with", "what is {} known for", "which <things> involve {}",
     "which <things> have to do with {}", "what is {} part of", "which <things> does {} belong to", "what has {} done",
 )  # fmt: skip
-_SHAPES = {"1-hop": 3, "2-hop": 3, "3-hop": 3, "2 topics": 1}
+_SHAPES = {"1-hop": 4, "2-hop": 3, "3-hop": 3, "2 topics": 1}
 _MAX_ANSWERS, _MAX_EDGES = 40, 200
 
 
@@ -160,12 +160,11 @@ class QuestionGenerator:
 
     def _marked(self, node: int) -> str:
         """The node's name in brackets, at times behind a noun, as in "the book [Emma]"."""
-        lead = f"the {self._things().removesuffix('s')} " if self._random.random() < 0.2 else ""
+        lead = f"the {self._things().removesuffix('s')} " if self._random.random() < 0.3 else ""
         return f"{lead}[{self._graph.name(node)}]"
 
     def _things(self) -> str:
-        noun = self._random.choice(_THINGS if self._random.random() < 0.6 else self._plurals)
-        return noun.removesuffix("s") if self._random.random() < 0.2 else noun
+        return self._random.choice(_THINGS if self._random.random() < 0.6 else self._plurals)
 
     def _finish(
         self, text: str, answers: list[int], shape: str, topics: tuple[int, ...], avoids_topic: bool

@@ -24,5 +24,7 @@ def near_synonyms(words: Iterable[str], relations: np.ndarray, encoder: Encoder)
     found = {}
     for word, vector in zip(words, own, strict=True):
         similarity = (others @ vector) * (suggested == (relations @ vector).argmax())
-        found[word] = [common[at] for at in top(similarity, _ALTERNATIVES).tolist() if similarity[at] >= _MIN_SIMILARITY]
+        found[word] = [
+            common[at] for at in top(similarity, _ALTERNATIVES).tolist() if similarity[at] >= _MIN_SIMILARITY
+        ]
     return found

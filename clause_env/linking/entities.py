@@ -67,7 +67,9 @@ class EntityLinker:
         nodes = self._graph.names.find(name)
         for position in range(len(words)) if not nodes else ():
             nodes += [
-                node for keys in self._respelled(name, words, position) for node in self._graph.names.find(" ".join(keys))
+                node
+                for keys in self._respelled(name, words, position)
+                for node in self._graph.names.find(" ".join(keys))
             ]
         nodes, exact = self._best_spelled(nodes or self._fallback.nearest([name])[1], name)
         return _Mention(*match.span(), nodes, exact, _STRONG_SCORE)
@@ -125,7 +127,9 @@ class EntityLinker:
         """Widen a run of words to the punctuation of a name that is written out in full, such as "C++"."""
         for name in sorted(map(self._graph.name, nodes), key=len, reverse=True):
             places = range(max(0, end - len(name)), start + 1)
-            if (at := next((at for at in places if text[at : at + len(name)].lower() == name.lower()), None)) is not None:
+            if (
+                at := next((at for at in places if text[at : at + len(name)].lower() == name.lower()), None)
+            ) is not None:
                 start, end = at, at + len(name)
                 break
         return start, end, *self._best_spelled(nodes, text[start:end])

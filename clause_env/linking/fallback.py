@@ -66,10 +66,12 @@ class NameFallback:
         scores, rows = self._index.search(vectors, min(DENSE_CANDIDATES, len(self._nodes)))
         best = int(scores[:, 0].argmax())
         close = scores[best] >= max(_MIN_SIMILARITY, scores[best, 0] - _NEAR_BEST)
-        return best, [int(self._nodes[r]) for r in rows[best, close] if not _are_siblings(phrases[best], self._names[r])]
+        return best, [
+            int(self._nodes[r]) for r in rows[best, close] if not _are_siblings(phrases[best], self._names[r])
+        ]
 
 
 def _are_siblings(written: str, name: str) -> bool:
-    """"Rocky V" is close to "Rocky II" but another thing. "Spielberg" and "NYC" are short forms."""
+    """ "Rocky V" is close to "Rocky II" but another thing. "Spielberg" and "NYC" are short forms."""
     own, other = set(word_keys(written)) - {"the", "a", "an"}, set(word_keys(name))
     return bool(own & other and own - other)

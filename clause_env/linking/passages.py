@@ -35,9 +35,9 @@ class PassageLinker:
     def _passage_vectors(self) -> np.ndarray:
         return self.vectors[self.passages].astype(np.float32)
 
-    def search(self, text: str, vector: np.ndarray) -> np.ndarray:
+    def search(self, text: str, vector: np.ndarray, dense_weight: float = 0.5) -> np.ndarray:
         """A hybrid BM25 and dense score for each of `passages`."""
-        return fuse(self._bm25.scores(text), self._passage_vectors @ vector)
+        return fuse(self._bm25.scores(text), self._passage_vectors @ vector, dense_weight)
 
     def link(self, text: str, vector: np.ndarray, scope: tuple[int, ...]) -> tuple[tuple[Anchor, ...], TextScores]:
         """The anchors, and text scores for them and for the passages one link away."""

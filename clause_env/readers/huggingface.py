@@ -13,7 +13,7 @@ from tqdm import tqdm
 from clause_env.errors import ClauseError
 from clause_env.readers.base import LanguageModel, Reader
 from clause_env.rules.context import Context
-from clause_env.text.models import best_device, fast_dtype, hide_loading_bars, load_pretrained
+from clause_env.text.models import best_device, fast_dtype, load_pretrained, quieten_transformers
 
 _BATCH = 8
 _MAX_NEW_TOKENS = 32
@@ -24,7 +24,7 @@ Input = TypeVar("Input")
 
 
 def load_reader(model: str) -> Reader:
-    hide_loading_bars()
+    quieten_transformers()
     config = load_pretrained(transformers.AutoConfig.from_pretrained, model)
     if any(name.endswith("ForQuestionAnswering") for name in config.architectures or ()):
         return ExtractiveReader(model)

@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from clause_env.text.cache import DiskCache
-from clause_env.text.models import best_device, fast_dtype, hide_loading_bars, load_pretrained
+from clause_env.text.models import best_device, fast_dtype, load_pretrained, quieten_transformers
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -53,7 +53,7 @@ class Encoder:
     def _model(self) -> SentenceTransformer:
         from sentence_transformers import SentenceTransformer
 
-        hide_loading_bars()
+        quieten_transformers()
         return load_pretrained(SentenceTransformer, self.name, device=str(best_device())).eval()
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:

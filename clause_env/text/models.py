@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,8 +15,6 @@ Loaded = TypeVar("Loaded")
 
 def load_pretrained(load: Callable[..., Loaded], name: str, **options: object) -> Loaded:
     """`load(name)`, without a request to the hub if the files are already here."""
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     try:
         return load(name, local_files_only=True, **options)
     except (OSError, ValueError, TypeError):
@@ -27,10 +24,11 @@ def load_pretrained(load: Callable[..., Loaded], name: str, **options: object) -
             raise ClauseError(f"cannot load the model {name!r}: {str(error).strip().splitlines()[0]}") from error
 
 
-def hide_loading_bars() -> None:
+def quieten_transformers() -> None:
     from transformers.utils import logging
 
     logging.disable_progress_bar()
+    logging.set_verbosity_error()
 
 
 def best_device() -> torch.device:

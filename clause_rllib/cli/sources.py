@@ -53,14 +53,12 @@ def chosen_dataset(options: Namespace) -> Dataset:
         dataset = load_dataset(source_name(options), options.data)
         log.info("Read %s: %s.", dataset.name, dataset.graph.summary())
         return dataset
-    # The prefix keeps a file called world.csv from getting that data set's defaults.
-    name = f"own:{source_name(options)}"
     if not options.questions:
-        dataset = unlabelled_dataset(name, graph, read_phrasings(options.phrasings) if options.phrasings else None)
+        dataset = unlabelled_dataset(graph, read_phrasings(options.phrasings) if options.phrasings else None)
         log.info("Generated %d training questions, such as: %s", len(dataset.train), dataset.train[0].question.text)
         return dataset
     linker = Linker(graph, get_encoder(options.encoder or DEFAULT_ENCODER))
-    dataset = labelled_dataset(name, linker, load_questions(options.questions, graph, own_passages=False)[1])
+    dataset = labelled_dataset(linker, load_questions(options.questions, graph, own_passages=False)[1])
     _report_coverage(linker, dataset)
     return dataset
 

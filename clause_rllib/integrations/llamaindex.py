@@ -20,10 +20,14 @@ class ClauseRetriever(BaseRetriever):
         self._retriever, self._caps, self._prices, self._deadline = retriever, caps, prices, deadline
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        found = self._retriever.retrieve(query_bundle.query_str, caps=self._caps, prices=self._prices, deadline=self._deadline)
+        found = self._retriever.retrieve(
+            query_bundle.query_str, caps=self._caps, prices=self._prices, deadline=self._deadline
+        )
         # LlamaIndex would otherwise add the metadata to the prompt, past the token cap.
         nodes = (
-            TextNode(text=text, metadata=about, excluded_llm_metadata_keys=[*about], excluded_embed_metadata_keys=[*about])
+            TextNode(
+                text=text, metadata=about, excluded_llm_metadata_keys=[*about], excluded_embed_metadata_keys=[*about]
+            )
             for text, about in documents_of(found)
         )
         return [NodeWithScore(node=node, score=1.0) for node in nodes]

@@ -47,14 +47,20 @@ def draw_subgraph(episode: Episode) -> str:
     for hop, column in enumerate(columns):
         x = hop * (_BOX_WIDTH + _GAP)
         if len(column) > _MAX_ROWS:
-            parts.append(f'<text class="note" x="{x + 8}" y="{_TOP + _ROW * _MAX_ROWS + 16}">and {len(column) - _MAX_ROWS} more</text>')
+            parts.append(
+                f'<text class="note" x="{x + 8}" y="{_TOP + _ROW * _MAX_ROWS + 16}">and {len(column) - _MAX_ROWS} more</text>'
+            )
         if relations := dict.fromkeys(edge[1] for at, edge, _ in edges if at == hop):
             words = (relation_words(graph.relation_name(r)) for r in relations)
             heading = ", ".join(f"← {w}" if r & 1 else f"{w} →" for r, w in zip(relations, words, strict=True))
             heading = escape(textwrap.shorten(heading, 44, placeholder="…"))
-            parts.append(f'<text class="note" text-anchor="middle" x="{x + _BOX_WIDTH + _GAP / 2}" y="18">{heading}</text>')
+            parts.append(
+                f'<text class="note" text-anchor="middle" x="{x + _BOX_WIDTH + _GAP / 2}" y="18">{heading}</text>'
+            )
     width, height = len(columns) * (_BOX_WIDTH + _GAP) - _GAP + 2, _TOP + rows * _ROW
-    return f'<svg viewBox="0 0 {width} {height}" width="{width}" role="img" aria-label="Subgraph">{"".join(parts)}</svg>'
+    return (
+        f'<svg viewBox="0 0 {width} {height}" width="{width}" role="img" aria-label="Subgraph">{"".join(parts)}</svg>'
+    )
 
 
 def _styled_edges(episode: Episode) -> Iterator[tuple[int, Edge, str]]:

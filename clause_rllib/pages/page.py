@@ -20,7 +20,9 @@ def write_page(path: Path, episode: Episode, answer: Answer) -> None:
     page = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).substitute(
         question=escape(answer.question),
         answer=escape("; ".join(answer.answers) or NO_EVIDENCE),
-        costs="".join(f"<span>{spent}{'' if cap == math.inf else f' of {cap}'} {name}</span>" for name, spent, cap in costs),
+        costs="".join(
+            f"<span>{spent}{'' if cap == math.inf else f' of {cap}'} {name}</span>" for name, spent, cap in costs
+        ),
         subgraph=draw_subgraph(episode),
         context=escape(answer.context or "(empty)"),
         decisions="".join(map(_row, answer.trace)),
@@ -32,4 +34,6 @@ def write_page(path: Path, episode: Episode, answer: Answer) -> None:
 def _row(decision: Decision) -> str:
     passes = decision.action == "STOP"
     cells = (decision.agent, decision.action, decision.subject, "" if passes else f"{decision.unit} +{decision.cost}")
-    return f'<tr class="{"pass" if passes else "move"}">' + "".join(f"<td>{escape(cell)}</td>" for cell in cells) + "</tr>"
+    return (
+        f'<tr class="{"pass" if passes else "move"}">' + "".join(f"<td>{escape(cell)}</td>" for cell in cells) + "</tr>"
+    )

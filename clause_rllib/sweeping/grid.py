@@ -16,14 +16,20 @@ from clause_rllib.settings import Settings, parse_setting
 Point = dict[str, Any]
 
 _TARGETS = {f"target_{cost}": cost for cost in COST_NAMES}
-_AT_QUESTION_TIME = {**dict.fromkeys(CAP_OPTIONS.values(), cap), **dict.fromkeys(PRICE_OPTIONS.values(), price), "method": str}
+_AT_QUESTION_TIME = {
+    **dict.fromkeys(CAP_OPTIONS.values(), cap),
+    **dict.fromkeys(PRICE_OPTIONS.values(), price),
+    "method": str,
+}
 
 
 def parse_axis(text: str) -> tuple[str, list[Any]]:
     """("tokens", [64, 128]) for "tokens=64,128"."""
     name, _, values = text.partition("=")
     name = name.strip().replace("-", "_")
-    parse = float if name in _TARGETS else _AT_QUESTION_TIME.get(name, lambda value: parse_setting(f"{name}={value}")[1])
+    parse = (
+        float if name in _TARGETS else _AT_QUESTION_TIME.get(name, lambda value: parse_setting(f"{name}={value}")[1])
+    )
     try:
         return name, [parse(value.strip()) for value in values.split(",")]
     except (ValueError, ArgumentTypeError) as error:
@@ -42,5 +48,7 @@ def settings_at(point: Point, base: Settings) -> Settings:
 
 
 def budget_at(point: Point, base: Budget) -> Budget:
-    caps, prices = ({cost: point[n] for cost, n in names.items() if n in point} for names in (CAP_OPTIONS, PRICE_OPTIONS))
+    caps, prices = (
+        {cost: point[n] for cost, n in names.items() if n in point} for names in (CAP_OPTIONS, PRICE_OPTIONS)
+    )
     return base.override(caps, prices)

@@ -98,7 +98,9 @@ class Sweep:
         examples = limited(run.examples(self.split), self.limit)
         for asked in questions:
             budget, name = budget_at(asked, retriever.budget), asked.get("method", "clause")
-            summary = evaluate(methods.get(name, budget), retriever.reader, examples, budget, name != "clause").summary()
+            summary = evaluate(
+                methods.get(name, budget), retriever.reader, examples, budget, name != "clause"
+            ).summary()
             summary.pop("groups", None)
             # A cap is called cap_tokens here, to leave `tokens` for what was spent.
             axes = {f"cap_{k}" if k in summary else k: v for k, v in (training | asked).items()}

@@ -61,7 +61,9 @@ def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[P
     for text, (found, votes) in searched.items():
         for question, candidates in found.items():
             usual = [usual_hops[_length_class(text), len(p.route)] * (text in given) for p in candidates]
-            ranks = [(votes[p.route], p.f1, _topics(p), u, -len(p.route)) for p, u in zip(candidates, usual, strict=True)]
+            ranks = [
+                (votes[p.route], p.f1, _topics(p), u, -len(p.route)) for p, u in zip(candidates, usual, strict=True)
+            ]
             plans[question] = [plan for plan, rank in zip(candidates, ranks, strict=True) if rank == max(ranks)]
     return plans
 

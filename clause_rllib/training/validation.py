@@ -25,7 +25,11 @@ def validate(actors: Actors, prices: Costs, workload: Workload, settings: Settin
     reward, costs = outcomes(actors, workload, np.arange(count), [Budget(settings.caps, prices)] * count)
     means = costs.mean(axis=0)
     score = reward.mean()
-    score -= _OVERSPEND_PENALTY * max(_overspend(means, settings) - _SAMPLING_ERROR, 0) if _has_targets(settings) else means @ prices
+    score -= (
+        _OVERSPEND_PENALTY * max(_overspend(means, settings) - _SAMPLING_ERROR, 0)
+        if _has_targets(settings)
+        else means @ prices
+    )
     if settings.varied_share:
         random, questions = np.random.default_rng(0), np.resize(np.arange(count), max(count, _MIN_VARIED_EPISODES))
         budgets = [varied_budget(Budget(settings.caps), random) for _ in questions]

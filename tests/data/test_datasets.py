@@ -30,7 +30,16 @@ def metaqa_files():
 def hotpot_records(count):
     context = [[title, list(sentences)] for title, sentences in PASSAGES]
     facts = [["Analytical Engine", 1], ["London", 7]]
-    return [{"question": f"Who is it, {n}?", "answer": "Babbage", "type": "bridge", "supporting_facts": facts, "context": context} for n in range(count)]
+    return [
+        {
+            "question": f"Who is it, {n}?",
+            "answer": "Babbage",
+            "type": "bridge",
+            "supporting_facts": facts,
+            "context": context,
+        }
+        for n in range(count)
+    ]
 
 
 @pytest.fixture
@@ -43,7 +52,11 @@ def hub(monkeypatch, tmp_path):
             revision, _, name = self.path.partition("/resolve/")[2].partition("/")
             body = files.get(name, "").encode()
             self.send_response(200 if name in files else 404)
-            for header in (("X-Repo-Commit", revision), ("ETag", f'"{abs(hash(body))}"'), ("Content-Length", len(body))):
+            for header in (
+                ("X-Repo-Commit", revision),
+                ("ETag", f'"{abs(hash(body))}"'),
+                ("Content-Length", len(body)),
+            ):
                 self.send_header(*header)
             self.end_headers()
             return body
@@ -86,7 +99,9 @@ def test_hotpotqa_reads_the_same_from_json_and_parquet(tmp_path):
         "context": {"title": [p.title for p in PASSAGES], "sentences": [list(p.sentences) for p in PASSAGES]},
     }
     pq.write_table(pa.Table.from_pylist([record | columns for record in records]), tmp_path / "dev.parquet")
-    (graph, examples), (other_graph, others) = (hotpotqa.read_questions(tmp_path / f"dev.{kind}") for kind in ("json", "parquet"))
+    (graph, examples), (other_graph, others) = (
+        hotpotqa.read_questions(tmp_path / f"dev.{kind}") for kind in ("json", "parquet")
+    )
     assert (graph.path, examples) == (other_graph.path, others)
     assert [graph.name(node) for node in examples[0].question.scope] == [passage.title for passage in PASSAGES]
     assert examples[0].gold.support == (("Analytical Engine", 1), ("London", 7))
@@ -123,7 +138,10 @@ def test_answers_are_respelled_as_in_the_graph(tmp_path):
 
 
 def test_no_held_out_topic_of_world_is_trained_on(world):
-    train, validation, test = ({topic for e in split for topic in re.findall(r"\[.*?\]", e.question.text)} for split in (world.train, world.validation, world.test))
+    train, validation, test = (
+        {topic for e in split for topic in re.findall(r"\[.*?\]", e.question.text)}
+        for split in (world.train, world.validation, world.test)
+    )
     assert not train & test and not train & validation and not validation & test
     assert {example.group for example in world.train} == {"1-hop", "2-hop", "3-hop", "2 topics"}
 
@@ -142,7 +160,11 @@ def test_given_phrasings_are_used():
 
 @pytest.mark.parametrize(
     ("relation", "phrase"),
-    [("painted_by", "the painter of {}"), ("hasOwner", "the owner of {}"), ("LOCATED_IN", "the <things> located in {}")],
+    [
+        ("painted_by", "the painter of {}"),
+        ("hasOwner", "the owner of {}"),
+        ("LOCATED_IN", "the <things> located in {}"),
+    ],
 )
 def test_default_phrasings_follow_the_relations_name(relation, phrase):
     phrasing = default_phrasing(relation)

@@ -13,7 +13,12 @@ from clause_env import ClauseError
 from clause_env.importing.loading import load_documents, load_graph
 from clause_env.importing.passages import read_passages
 
-TRIPLES = [("Portland, Maine", "code", "NA"), ('The "Best" Man', "id", "007"), ("北京", "code", "NA"), ("NA", "id", "1.50")]
+TRIPLES = [
+    ("Portland, Maine", "code", "NA"),
+    ('The "Best" Man', "id", "007"),
+    ("北京", "code", "NA"),
+    ("NA", "id", "1.50"),
+]
 HEADER = ("head", "relation", "tail")
 
 

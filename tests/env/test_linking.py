@@ -57,7 +57,9 @@ def test_a_topic_is_found_however_it_is_written(graph, question, name):
     assert query.wording.text.count("X") == 1
 
 
-@pytest.mark.parametrize("question", ["who made [Zanzibar]", "who made Zanzibar", "who made the film Zanzibar", "who made [008]", "???"])
+@pytest.mark.parametrize(
+    "question", ["who made [Zanzibar]", "who made Zanzibar", "who made the film Zanzibar", "who made [008]", "???"]
+)
 def test_an_unknown_topic_is_not_replaced_by_a_guess(graph, question):
     assert link(graph, question).anchors == ()
 

@@ -26,7 +26,13 @@ def test_text_answers_are_scored_as_hotpotqa_does(answer, gold, em, f1):
 
 @pytest.mark.parametrize(
     ("answers", "gold", "em", "f1"),
-    [(["a", "x"], ["a", "b", "c"], 1, 0.4), (["x", "a"], ["a"], 0, 2 / 3), ([], ["a"], 0, 0), ([], [], 1, 1), (["a"], [], 0, 0)],
+    [
+        (["a", "x"], ["a", "b", "c"], 1, 0.4),
+        (["x", "a"], ["a"], 0, 2 / 3),
+        ([], ["a"], 0, 0),
+        ([], [], 1, 1),
+        (["a"], [], 0, 0),
+    ],
 )
 def test_em_judges_the_first_entity_and_f1_the_set(answers, gold, em, f1):
     match = entity_match(answers, gold)

@@ -35,7 +35,10 @@ def test_the_context_holds_the_whole_path_and_evidence_names_real_triples():
     assert episode.context.path_ends() == ["Al Pacino", "Robert De Niro", "Tom Cruise"]
     assert episode.context.text.split("\n")[0] == "Heat; Top Gun | starred | Val Kilmer"
     evidence = episode.context.evidence()
-    assert evidence[2].triples == (Triple("Top Gun", "starred", "Val Kilmer"), Triple("Top Gun", "starred", "Tom Cruise"))
+    assert evidence[2].triples == (
+        Triple("Top Gun", "starred", "Val Kilmer"),
+        Triple("Top Gun", "starred", "Tom Cruise"),
+    )
     assert all(triple[:3] in FILMS for piece in evidence for triple in piece.triples)
 
 
@@ -145,7 +148,16 @@ def test_an_illegal_action_is_refused_and_changes_nothing(action):
     assert not episode.moves
 
 
-@pytest.mark.parametrize("bad", [{"caps": {"edges": -1}}, {"caps": {"steps": 1.5}}, {"caps": {"words": 3}}, {"prices": {"tokens": -0.1}}, {"prices": {"edges": math.nan}}])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"caps": {"edges": -1}},
+        {"caps": {"steps": 1.5}},
+        {"caps": {"words": 3}},
+        {"prices": {"tokens": -0.1}},
+        {"prices": {"edges": math.nan}},
+    ],
+)
 def test_a_bad_budget_is_refused(bad):
     with pytest.raises(ClauseError, match="must be"):
         Budget().override(**bad)
@@ -155,16 +167,31 @@ def test_a_bad_budget_is_refused(bad):
 def boards():
     chance = random.Random(0)
     names = ["start", "other", *AWKWARD]
-    awkward = load_graph([(chance.choice(names), chance.choice(["r_one", "rTwo"]), chance.choice(names)) for _ in range(60)])
-    asked = [(awkward, "what joins [start] and [other]"), (passage_graph(), "Where was the Analytical Engine's designer born?")]
+    awkward = load_graph(
+        [(chance.choice(names), chance.choice(["r_one", "rTwo"]), chance.choice(names)) for _ in range(60)]
+    )
+    asked = [
+        (awkward, "what joins [start] and [other]"),
+        (passage_graph(), "Where was the Analytical Engine's designer born?"),
+    ]
     return [(graph, link(graph, text)) for graph, text in asked]
 
 
-@pytest.mark.parametrize("tokenizer", ["openai-community/gpt2", "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"])
-@given(board=st.integers(0, 1), edges=st.integers(0, 30), steps=st.integers(0, 8), tokens=st.integers(0, 120), seed=st.integers())
+@pytest.mark.parametrize(
+    "tokenizer", ["openai-community/gpt2", "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+)
+@given(
+    board=st.integers(0, 1),
+    edges=st.integers(0, 30),
+    steps=st.integers(0, 8),
+    tokens=st.integers(0, 120),
+    seed=st.integers(),
+)
 def test_no_policy_exceeds_a_cap_and_costs_are_exact(boards, tokenizer, board, edges, steps, tokens, seed):
     (graph, query), counter, chance = boards[board], get_token_counter(tokenizer), random.Random(seed)
-    episode = Episode(Rules(graph, counter), query, Budget().override({"edges": edges, "steps": steps, "tokens": tokens}))
+    episode = Episode(
+        Rules(graph, counter), query, Budget().override({"edges": edges, "steps": steps, "tokens": tokens})
+    )
     while not episode.done:
         episode.step(chance.choice(legal_actions(episode)))
         assert all(0 <= cost <= cap for cost, cap in zip(episode.costs, (edges, steps, tokens), strict=True))

@@ -30,7 +30,9 @@ def test_a_store_holds_each_triple_once_in_each_direction(tmp_path_factory, trip
     assert graph.duplicate_count == len(triples) - len(set(triples))
 
 
-@pytest.mark.parametrize("damage", [lambda b: b[:-40], lambda b: b[:300] + bytes([b[300] ^ 1]) + b[301:], lambda b: b""])
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:-40], lambda b: b[:300] + bytes([b[300] ^ 1]) + b[301:], lambda b: b""]
+)
 def test_a_damaged_file_is_named(tmp_path, damage):
     file = write_graph(GraphSource.from_triples(FILMS), tmp_path / "graph").path / "edges.arrow"
     content = damage(file.read_bytes())
@@ -62,7 +64,11 @@ def test_sentences_link_to_the_other_titles_that_they_mention():
         for node in range(graph.node_count)
         for other in graph.neighbours(node, MENTIONS)
     }
-    assert links == {("Ada Lovelace", 1, "Analytical Engine"), ("Analytical Engine", 1, "Charles Babbage"), ("Charles Babbage", 2, "London")}
+    assert links == {
+        ("Ada Lovelace", 1, "Analytical Engine"),
+        ("Analytical Engine", 1, "Charles Babbage"),
+        ("Charles Babbage", 2, "London"),
+    }
 
 
 def test_cached_embeddings_are_read_without_loading_the_model():

@@ -22,7 +22,10 @@ def make(**settings):
 
 
 def documents():
-    return dataset(passage_graph(), [example("Who designed the Analytical Engine?", "Charles Babbage", support=(("Analytical Engine", 1),))])
+    return dataset(
+        passage_graph(),
+        [example("Who designed the Analytical Engine?", "Charles Babbage", support=(("Analytical Engine", 1),))],
+    )
 
 
 def play_randomly(env, seed, **options):
@@ -62,7 +65,9 @@ def test_changing_the_labels_changes_only_the_reward(world, kind):
 
 
 def test_rewards_are_the_task_reward_less_the_priced_costs_that_info_reports():
-    env = gymnasium.make(ENV_ID, dataset=dataset(film_graph(), [example("who directed [Heat]", "Michael Mann")]), render_mode="ansi")
+    env = gymnasium.make(
+        ENV_ID, dataset=dataset(film_graph(), [example("who directed [Heat]", "Michael Mann")]), render_mode="ansi"
+    )
     env.reset(options={"caps": {"edges": 1}, "prices": {"edges": 0.1, "steps": 0.05, "tokens": 0.01}})
     steps = [env.step(action) for action in (10, 10, 10, 0)]
     costs = [(info["edge_cost"], info["latency_cost"], info["token_cost"]) for *_, info in steps]
@@ -74,7 +79,9 @@ def test_rewards_are_the_task_reward_less_the_priced_costs_that_info_reports():
 
 @pytest.mark.parametrize("options", [{"caps": {"edges": 0}}, {"question": "who directed [Zzyzx Qwerty]"}])
 def test_an_episode_with_nothing_to_do_ends_on_its_first_pass(options):
-    seen = play_randomly(make(dataset=dataset(film_graph(), [example("who directed [Heat]", "Michael Mann")])), 0, **options)
+    seen = play_randomly(
+        make(dataset=dataset(film_graph(), [example("who directed [Heat]", "Michael Mann")])), 0, **options
+    )
     assert len(seen) == 1 + 3
     assert seen[-1][2]["context"] == ""
 
@@ -89,7 +96,10 @@ def test_illegal_actions_raise_except_in_the_lenient_gymnasium_view(world):
     assert env.step(319)[4]["illegal_action"]
 
 
-@pytest.mark.parametrize("settings", [{"dataset": "wordl"}, {"caps": {"tokens": -5}}, {"split": "dev"}, {"reward": "bleu"}, {"reader": "gpt"}])
+@pytest.mark.parametrize(
+    "settings",
+    [{"dataset": "wordl"}, {"caps": {"tokens": -5}}, {"split": "dev"}, {"reward": "bleu"}, {"reader": "gpt"}],
+)
 def test_bad_settings_name_the_value(settings):
     with pytest.raises(ClauseError, match=r"wordl|-5|dev|bleu|gpt"):
         make(**settings)

@@ -32,15 +32,24 @@ def build(workload, settings):
 
 
 def films():
-    return dataset(film_graph(), [example("who starred in [Heat]", "Al Pacino", "Val Kilmer"), example("who directed [Heat]", "Michael Mann")])
+    return dataset(
+        film_graph(),
+        [example("who starred in [Heat]", "Al Pacino", "Val Kilmer"), example("who directed [Heat]", "Michael Mann")],
+    )
 
 
 def test_training_reaches_the_known_optimum_of_a_constrained_task(tmp_path):
     """Half of the questions cost one step and half cost two. A mean of 0.5 steps buys only the cheap half."""
-    triples = [t for i in range(8) for t in ((f"box{i}", "colour", f"red{i}"), (f"box{i}", "owner", f"ann{i}"), (f"ann{i}", "city", f"rome{i}"))]
+    triples = [
+        t
+        for i in range(8)
+        for t in ((f"box{i}", "colour", f"red{i}"), (f"box{i}", "owner", f"ann{i}"), (f"ann{i}", "city", f"rome{i}"))
+    ]
     questions = [example(f"what colour is [box{i}]", f"red{i}") for i in range(8)]
     questions += [example(f"in which city is the owner of [box{i}]", f"rome{i}") for i in range(8)]
-    settings = replace(SMALL, iterations=120, caps=Costs(4, 4, 64), targets=Costs(9, 0.6, 99), varied_share=0, learning_rate=2e-3)
+    settings = replace(
+        SMALL, iterations=120, caps=Costs(4, 4, 64), targets=Costs(9, 0.6, 99), varied_share=0, learning_rate=2e-3
+    )
     run = Run.create(tmp_path / "run", dataset(load_graph(triples), questions), settings)
     train(run)
     retriever = Retriever(run)
@@ -66,8 +75,12 @@ def test_the_batched_runner_and_the_aec_view_agree_on_the_same_actions(world):
             rows = slice(first, first + one.turns.counts[turn])
             observation = env.last()[0]
             assert env.agent_selection == AGENTS[one.turns.agent[turn]]
-            assert np.array_equal(np.flatnonzero(observation["action_mask"]), np.flatnonzero(one.turns.quotes[rows] != ILLEGAL))
-            np.testing.assert_allclose(observe([env.unwrapped.game.episode]).features, one.turns.features[rows], atol=1e-3)
+            assert np.array_equal(
+                np.flatnonzero(observation["action_mask"]), np.flatnonzero(one.turns.quotes[rows] != ILLEGAL)
+            )
+            np.testing.assert_allclose(
+                observe([env.unwrapped.game.episode]).features, one.turns.features[rows], atol=1e-3
+            )
             env.step(one.actions[turn])
             info = env.infos["curator"]
             assert info["edge_cost"] + info["latency_cost"] + info["token_cost"] == one.costs[turn]
@@ -79,13 +92,19 @@ def test_the_batched_runner_and_the_aec_view_agree_on_the_same_actions(world):
 
 def test_remote_runners_and_learners_share_weights_and_multipliers():
     data = films()
-    algorithm = build(workload_of(data.graph, data.train), replace(SMALL, runners=2, learners=2, gpus=0, targets=Costs(1, 1, 1)))
+    algorithm = build(
+        workload_of(data.graph, data.train), replace(SMALL, runners=2, learners=2, gpus=0, targets=Costs(1, 1, 1))
+    )
     try:
         before = algorithm.network.actors.refine.weight.clone()
         for _ in range(2):
             result = algorithm.train()
-        seen = algorithm.env_runner_group.foreach_env_runner(lambda r: (r.prices, r.module.network.actors.refine.weight.detach()))
-        learned = algorithm.learner_group.foreach_learner(lambda learner: learner.module["default_policy"].unwrapped().network.actors.refine.weight.detach())
+        seen = algorithm.env_runner_group.foreach_env_runner(
+            lambda r: (r.prices, r.module.network.actors.refine.weight.detach())
+        )
+        learned = algorithm.learner_group.foreach_learner(
+            lambda learner: learner.module["default_policy"].unwrapped().network.actors.refine.weight.detach()
+        )
     finally:
         algorithm.stop()
     assert min(result["prices"].values()) > 0
@@ -100,7 +119,9 @@ def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(tmp_path, monkeyp
     from clause_rllib.training import loop
 
     monkeypatch.setattr(loop, "_VALIDATE_EVERY", 2)
-    settings = replace(SMALL, iterations=5, targets=Costs(1, 1, 1), trainer="lc-mappo-pid", caps=NO_CAPS, advantage="coma")
+    settings = replace(
+        SMALL, iterations=5, targets=Costs(1, 1, 1), trainer="lc-mappo-pid", caps=NO_CAPS, advantage="coma"
+    )
     whole, broken = (Run.create(tmp_path / name, films(), settings) for name in ("whole", "broken"))
     train(whole)
     step = LCMAPPO.training_step
@@ -114,13 +135,29 @@ def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(tmp_path, monkeyp
         patch.setattr(LCMAPPO, "training_step", interrupt_the_fourth)
         train(broken)
     train(broken)
-    last = [json.loads((run.path / "history.jsonl").read_text().splitlines()[-2]) | {"seconds": 0} for run in (whole, broken)]
+    last = [
+        json.loads((run.path / "history.jsonl").read_text().splitlines()[-2]) | {"seconds": 0}
+        for run in (whole, broken)
+    ]
     assert last[0] == last[1] and last[0]["iteration"] == 5
     assert whole.policy_path.read_bytes() == broken.policy_path.read_bytes()
 
 
 def test_a_language_models_score_can_be_the_reward(tmp_path):
-    settings = replace(SMALL, iterations=1, warm_start=64, warm_start_epochs=40, episodes_per_iteration=8, varied_share=0, reward="em", reader="hf:google/flan-t5-small")
-    run = Run.create(tmp_path / "run", dataset(film_graph(), [example("who directed [Heat]", "michael mann!", "Michael Mann")]), settings)
+    settings = replace(
+        SMALL,
+        iterations=1,
+        warm_start=64,
+        warm_start_epochs=40,
+        episodes_per_iteration=8,
+        varied_share=0,
+        reward="em",
+        reader="hf:google/flan-t5-small",
+    )
+    run = Run.create(
+        tmp_path / "run",
+        dataset(film_graph(), [example("who directed [Heat]", "michael mann!", "Michael Mann")]),
+        settings,
+    )
     train(run)
     assert json.loads((run.path / "history.jsonl").read_text().splitlines()[-1])["validation/reward"] == 1

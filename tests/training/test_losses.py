@@ -37,7 +37,9 @@ def test_the_advantage_subtracts_each_priced_cost_advantage():
 
 def test_the_objective_is_clipped_only_where_that_is_pessimistic():
     ratios, advantages = torch.tensor([2.0, 2.0, 0.5, 0.5]), torch.tensor([1.0, -1.0, 1.0, -1.0])
-    assert clipped_objective(ratios.log(), torch.zeros(4), advantages, 0.2).item() == pytest.approx((1.2 - 2 + 0.5 - 0.8) / 4)
+    assert clipped_objective(ratios.log(), torch.zeros(4), advantages, 0.2).item() == pytest.approx(
+        (1.2 - 2 + 0.5 - 0.8) / 4
+    )
 
 
 def test_the_mixer_follows_its_equation():
@@ -60,10 +62,18 @@ def test_raising_a_utility_never_lowers_the_mix(seed, agent):
 
 @pytest.fixture(scope="module")
 def sampled():
-    workload = workload_of(film_graph(), [example("who acted with [Val Kilmer]", "Tom Cruise"), example("who directed [Heat]", "Michael Mann")])
+    workload = workload_of(
+        film_graph(),
+        [example("who acted with [Val Kilmer]", "Tom Cruise"), example("who directed [Heat]", "Michael Mann")],
+    )
     torch.manual_seed(0)
     network, questions = ActorCritic(workload.architecture(Settings())), np.array([0, 1, 0, 1])
-    episodes, recorder = workload.episodes(questions, [Budget(Costs(6, 4, 60), Costs(0.01, 0.02, 0.001))] * 4), Recorder()
+    for head in network.actors.heads:
+        torch.nn.init.normal_(head[2].weight)
+    episodes, recorder = (
+        workload.episodes(questions, [Budget(Costs(6, 4, 60), Costs(0.01, 0.02, 0.001))] * 4),
+        Recorder(),
+    )
     play(episodes, Team(network.actors, workload.relations, episodes, np.random.default_rng(1)), recorder)
     rollout = recorder.finish(episodes, questions, [0.1, 0.2, 0.3, 0.4]).take(np.array([2, 0, 3, 1]))
     return network, workload.minibatch(rollout, Costs(2, 4, 8), CPU), [episodes[index] for index in (2, 0, 3, 1)]
@@ -73,7 +83,7 @@ def test_the_counterfactual_baseline_is_the_policy_mean_over_the_agents_own_acti
     network, batch, _ = sampled
     with torch.no_grad():
         policy, values = network(batch)
-        assert len(batch.played) > 12
+        assert set(batch.turns.agent.tolist()) == {0, 1, 2}
         for turn in range(len(batch.played)):
             expected = torch.zeros(4)
             for row, cut in ((batch.turns.owner == turn)[:, None] & (batch.turns.quotes != ILLEGAL)).nonzero().tolist():
@@ -89,12 +99,17 @@ def test_the_learner_sees_the_policy_that_sampled_and_only_legal_actions(sampled
     logp = network(batch)[0].logp.detach()
     assert logp.flatten()[batch.played].tolist() == pytest.approx(batch.old_logp.tolist(), abs=1e-4)
     assert logp.exp()[batch.turns.quotes == ILLEGAL].sum() == 0
-    assert segment_sum(logp.exp().sum(dim=1), batch.turns.owner, len(batch.played)).tolist() == pytest.approx([1] * len(batch.played), abs=1e-5)
+    assert segment_sum(logp.exp().sum(dim=1), batch.turns.owner, len(batch.played)).tolist() == pytest.approx(
+        [1] * len(batch.played), abs=1e-5
+    )
 
 
 def test_a_minibatch_holds_each_episodes_reward_scaled_costs_and_idle_agents_last_turns(sampled):
     _, batch, episodes = sampled
-    totals = [[reward, e.costs.edges / 2, e.costs.steps / 4, e.costs.tokens / 8] for reward, e in zip((0.3, 0.1, 0.4, 0.2), episodes, strict=True)]
+    totals = [
+        [reward, e.costs.edges / 2, e.costs.steps / 4, e.costs.tokens / 8]
+        for reward, e in zip((0.3, 0.1, 0.4, 0.2), episodes, strict=True)
+    ]
     np.testing.assert_allclose(segment_sum(batch.signals, batch.episode, 4), totals, rtol=1e-5)
     expected = []
     for episode in episodes:
@@ -121,7 +136,9 @@ def test_segment_argmax_takes_the_first_of_equals():
     ],
 )
 def test_dual_updates(trainer, first, second):
-    duals = make_duals(Settings(trainer=trainer, targets=Costs(10, 2, 100), dual_rate=0.1, fixed_prices=Costs(0.1, 0.2, 0.3)))
+    duals = make_duals(
+        Settings(trainer=trainer, targets=Costs(10, 2, 100), dual_rate=0.1, fixed_prices=Costs(0.1, 0.2, 0.3))
+    )
     duals.update(Costs(15, 1, 130))
     assert duals.prices == pytest.approx(first)
     duals.update(Costs(8, 2.4, 40))

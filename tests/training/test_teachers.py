@@ -10,12 +10,17 @@ from tests.support import example, film_graph, passage_graph, workload_of
 
 def test_questions_of_one_wording_outvote_a_path_that_fits_by_chance():
     graph = load_graph([("A", "wrote", "x"), ("A", "directed", "x"), ("B", "wrote", "y"), ("B", "directed", "z")])
-    plans = find_plans(workload_of(graph, [example("what did [A] make", "x"), example("what did [B] make", "z")]), [0, 1])
+    plans = find_plans(
+        workload_of(graph, [example("what did [A] make", "x"), example("what did [B] make", "z")]), [0, 1]
+    )
     assert [graph.relation_name(plan.route[1][0]) for plan in plans[0]] == ["directed"]
 
 
 def test_the_answers_decide_whether_a_path_returns_through_its_topic():
-    questions = [example("other films by the maker of [Heat]", "Collateral"), example("all films by the maker of [Heat]", "Collateral", "Heat")]
+    questions = [
+        example("other films by the maker of [Heat]", "Collateral"),
+        example("all films by the maker of [Heat]", "Collateral", "Heat"),
+    ]
     plans = find_plans(workload_of(film_graph(), questions), [0, 1])
     assert [plans[question][0].route[-1][1] for question in (0, 1)] == [Shape.ONWARD, Shape.RETURNING]
 

@@ -1,0 +1,144 @@
+"""Do the multipliers hold the mean costs to their targets, and at what accuracy?"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from clause_env.budget import NO_CAPS, Costs
+from clause_env.data.dataset import Dataset
+from clause_env.data.questions import Example
+from clause_rllib.answering.evaluation import Evaluation
+from clause_rllib.answering.retriever import Retriever
+from clause_rllib.answering.run import Run
+from clause_rllib.launcher import ray_session
+from experiments.common import RESULTS, by_hop, dataset, difference, history, per_hop, report, scored, table, trained
+
+# Steps are held just above the three that the questions need, so that RCPO's sum has no slack to spend.
+TARGETS = Costs(15, 3.1, 128)
+COMMON: dict[str, Any] = {
+    "caps": NO_CAPS,
+    "augment": False,
+    "warm_start": 3000,
+    "max_questions": 8000,
+    "varied_share": 0.0,
+}
+TRAINERS: dict[str, dict[str, Any]] = {
+    "LC-MAPPO": {},
+    "LC-MAPPO, PID": {"trainer": "lc-mappo-pid"},
+    "RCPO": {"trainer": "rcpo"},
+    "Fixed penalty 0.003": {"trainer": "fixed-penalty", "fixed_prices": Costs(0.003)},
+    "Fixed penalty 0.01": {"trainer": "fixed-penalty", "fixed_prices": Costs(0.01)},
+    "MAPPO": {"trainer": "mappo"},
+}
+TEST_QUESTIONS = 4000
+
+
+@cache
+def three_hops() -> Dataset:
+    data = dataset("metaqa")
+    splits = {name: per_hop(data.split(name), None, ["3-hop"]) for name in ("train", "validation", "test")}
+    return replace(data, **splits)
+
+
+def cut_off(retriever: Retriever, examples: list[Example], edges: float) -> tuple[int, Evaluation]:
+    """The lowest hard cap that leaves the policy at least this many edges on average."""
+    low, high = 1, 256
+    while low < high:
+        middle = (low + high) // 2
+        enough = scored(retriever, examples, {"edges": middle}).columns["edges"].mean() >= edges
+        low, high = (low, middle) if enough else (middle + 1, high)
+    return low, scored(retriever, examples, {"edges": low})
+
+
+def edge_target(runs: dict[str, Run]) -> list[str]:
+    examples = per_hop(runs["LC-MAPPO"].examples("test"), TEST_QUESTIONS, ["3-hop"])
+    retrievers = {name: Retriever(run) for name, run in runs.items()}
+    results = {name: scored(retriever, examples) for name, retriever in retrievers.items()}
+    ours, rows = results["LC-MAPPO"].columns, []
+    for name, retriever in retrievers.items():
+        variants = {name: results[name]}
+        if not name.startswith("LC") and results[name].columns["edges"].mean() > ours["edges"].mean():
+            cap, evaluation = cut_off(retriever, examples, ours["edges"].mean())
+            variants[f"{name}, cut off at {cap} edges"] = evaluation
+        for label, evaluation in variants.items():
+            c, prices = evaluation.columns, retriever.budget.prices
+            within = 100 * np.mean((c["edges"] <= TARGETS.edges) & (c["tokens"] <= TARGETS.tokens))
+            means = [
+                c["f1"].mean(),
+                difference(ours["f1"], c["f1"]),
+                f"{c['edges'].mean():.2f}",
+                c["tokens"].mean(),
+                within,
+            ]
+            rows.append([label, *means, f"{prices.edges:.4f}", f"{prices.tokens:.5f}"])
+    dear, cheap = (results[name].columns for name in ("Fixed penalty 0.003", "Fixed penalty 0.01"))
+    slope = (dear["f1"].mean() - cheap["f1"].mean()) / 100 / (dear["edges"].mean() - cheap["edges"].mean())
+    return [
+        f"## MetaQA 3-hop, targets of 15 edges and 128 tokens\n\nSet-F1 reward, no caps, one seed, {len(examples):,} test "
+        "questions. A trainer that spends more than LC-MAPPO is also shown cut off by the lowest hard cap that still "
+        "leaves it as many edges on average.",
+        table(
+            ["Trainer", "F1", "LC-MAPPO's lead", "Edges", "Tokens", "Within both targets, %", "λ edges", "λ tokens"],
+            rows,
+        ),
+        f"The frontier's slope between the two fixed-penalty policies is {slope:.4f} F1 per edge, on a scale of 0 to 1. "
+        f"The learned λ is {retrievers['LC-MAPPO'].budget.prices.edges:.4f}.",
+        "![Multipliers and costs over training](constraints.png)",
+    ]
+
+
+def step_target(run: Run) -> list[str]:
+    retriever = Retriever(run)
+    result = scored(retriever, per_hop(run.examples("test"), TEST_QUESTIONS // 2))
+    c = result.columns
+    row = [f"{c['steps'].mean():.3f}", c["em"].mean(), by_hop(result, "em"), f"{retriever.budget.prices.steps:.3f}"]
+    return [
+        f"## MetaQA, a target of 1.5 steps\n\nNo caps, one seed, {TEST_QUESTIONS // 2:,} test questions per hop count.",
+        table(["Steps", "Hits@1", "Hits@1, 1 / 2 / 3 hops", "λ steps"], [row]),
+    ]
+
+
+def plot(runs: dict[str, Run], stepping: Run) -> None:
+    figure = Figure(figsize=(12, 5.6), layout="constrained")
+    grid = figure.subplots(2, 3, sharex="col")
+    for (prices, costs), cost in zip(grid.T, ("edges", "tokens", "steps"), strict=True):
+        shown = {"LC-MAPPO": stepping} if cost == "steps" else {name: runs[name] for name in list(TRAINERS)[:3]}
+        for name, run in shown.items():
+            rows = [row for row in history(run) if f"train/{cost}" in row]
+            for axes, key in ((prices, f"price/{cost}"), (costs, f"train/{cost}")):
+                axes.plot([row["iteration"] for row in rows], [row[key] for row in rows], label=name)
+        costs.axhline(getattr(run.settings.targets, cost), color="black", linestyle="--", linewidth=1)
+        prices.set(ylabel=f"λ, reward per {cost[:-1]}", title="all hops, 1.5 steps" if cost == "steps" else "3 hops")
+        costs.set(ylabel=f"mean {cost} (dashed: target)", xlabel="iteration")
+    grid[0, 0].legend()
+    figure.savefig(RESULTS / "constraints.png", dpi=100)
+
+
+def balanced() -> Dataset:
+    """The three hop counts in equal shares, as in the test sample."""
+    data = dataset("metaqa")
+    return replace(data, train=per_hop(data.train, 2600), validation=per_hop(data.validation, 500))
+
+
+def main() -> None:
+    with ray_session():
+        runs = {
+            name: trained(
+                f"constraints-{number}", three_hops, targets=TARGETS, reward="f1", iterations=80, **COMMON, **settings
+            )
+            for number, (name, settings) in enumerate(TRAINERS.items())
+        }
+        stepping = trained(
+            "constraints-steps", balanced, targets=Costs(64, 1.5, 320), iterations=120, **COMMON | {"varied_share": 0.3}
+        )
+    plot(runs, stepping)
+    report("constraints", "Targets on the mean costs", *edge_target(runs), *step_target(stepping))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""Simple rules that take one agent's place, for the ablations. Each gets the trained agent's action and may change it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from clause_env.budget import Budget
+from clause_env.data.questions import Question
+from clause_env.rules.actions import ARCHITECT, CURATOR, CUTS, ILLEGAL, STOP_ACTION, Choice, Verb, cut_widths
+from clause_env.rules.episode import Episode
+from clause_env.rules.observation import Turns
+from clause_env.rules.paths import Shape
+from clause_rllib.answering.evaluation import Gathered, Method
+from clause_rllib.answering.retriever import Retriever
+from clause_rllib.policy.play import Team, play
+
+Rule = Callable[[Episode, int], int]
+_TOP_K = 8
+
+
+def static_subgraph(episode: Episode, action: int) -> int:
+    """Add every relation at the frontier, whatever the question, each with an equal share of the edges left."""
+    if episode.agent != ARCHITECT:
+        return action
+    offers = _offers_here(episode)
+    if not offers:
+        return STOP_ACTION
+    return _action(episode, min(offers), episode.remaining(ARCHITECT) / (len(offers) + 1))
+
+
+def greedy_hops(episode: Episode, action: int) -> int:
+    """Go on as often as the trained team does, but along the relation whose name is most like the question."""
+    choice, offers = episode.choices[action // CUTS], _offers_here(episode)
+    if choice.verb is not Verb.ADD or not offers:
+        return action
+    best = max(offers, key=lambda index: episode.query.wording.relation_scores[offers[index] >> 1])
+    return _action(episode, best, choice.width(action % CUTS) if action % CUTS else np.inf)
+
+
+def top_k_curation(episode: Episode, action: int) -> int:
+    """Once the others have finished, take the first eight paths of the trail that is most like the question."""
+    if episode.agent != CURATOR:
+        return action
+    if episode.picks or episode.passes < 2:
+        return STOP_ACTION
+
+    def likeness(choice: Choice) -> float:
+        return sum(episode.query.wording.relation_scores[r >> 1] for r in choice.trail.relations) if choice.trail else 0
+
+    return _action(episode, max(range(1, len(episode.choices)), key=lambda i: likeness(episode.choices[i])), _TOP_K)
+
+
+def _offers_here(episode: Episode) -> dict[int, int]:
+    """The relation of each plain offer where the Navigator stands, by the choice's number."""
+    return {
+        index: choice.offer.relation
+        for index, choice in enumerate(episode.choices)
+        if choice.verb is Verb.ADD and choice.offer and choice.offer.shape is Shape.ONWARD
+        if episode.position is None or choice.trail is episode.position
+    }
+
+
+def _action(episode: Episode, index: int, width: float) -> int:
+    widths = cut_widths(episode.choices[index].widest)
+    cuts = [cut for cut in range(CUTS) if widths[cut] != ILLEGAL and widths[cut] <= max(width, 1)]
+    return index * CUTS + max(cuts, key=widths.__getitem__)
+
+
+def with_rule(retriever: Retriever, rule: Rule) -> Method:
+    def gather(questions: Sequence[Question], budget: Budget) -> list[Gathered]:
+        episodes = [Episode(retriever.rules, query, budget) for query in retriever.linker.link(questions, keep=True)]
+        team = Team(retriever.actors, retriever.linker.relation_vectors, episodes)
+
+        def decide(live: np.ndarray, turns: Turns) -> tuple[np.ndarray, np.ndarray]:
+            actions, logp = team(live, turns)
+            return np.array([rule(episodes[i], action) for i, action in zip(live, actions.tolist(), strict=True)]), logp
+
+        play(episodes, decide)
+        return [Gathered(episode.context, episode.costs) for episode in episodes]
+
+    return gather

@@ -1,0 +1,53 @@
+import pytest
+
+from clause_env import Budget
+from clause_env.data.questions import Question
+from clause_env.linking.linker import Linker
+from clause_env.readers import get_reader
+from clause_env.rules.episode import Rules
+from clause_env.text.encoder import get_encoder
+from clause_env.text.tokenizer import get_token_counter
+from clause_rllib.baselines.base import Corpus
+from clause_rllib.baselines.tuning import BASELINES, Methods
+from tests.support import FILMS, film_graph, passage_graph
+
+SEARCHES = [name for name in BASELINES if name != "none"]
+
+
+def baseline(name, graph):
+    reader = get_reader("hf:google/flan-t5-small")
+    return BASELINES[name](Corpus(Rules(graph, get_token_counter()), Linker(graph, get_encoder()), reader))
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_each_finds_a_plain_fact_among_triples(name):
+    ((context, costs),) = baseline(name, film_graph())([Question("which language is Top Gun in?")], Budget())
+    triples = {triple[:3] for piece in context.evidence() for triple in piece.triples}
+    assert ("Top Gun", "language", "English") in triples and triples <= set(FILMS)
+    assert costs.edges == len(triples)
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+@pytest.mark.parametrize("scope", [(), (3, 6, 10)])
+def test_each_finds_a_plain_fact_among_documents(name, scope):
+    ((context, _),) = baseline(name, passage_graph())([Question("Which river does London lie on?", scope)], Budget())
+    assert ("London", 1) in context.sentence_ids()
+    assert not scope or "Ada" not in context.text
+
+
+@pytest.mark.parametrize("name", BASELINES)
+@pytest.mark.parametrize("caps", [{"tokens": 0}, {"tokens": 18}, {"edges": 1}, {"steps": 0}])
+def test_each_keeps_to_the_caps(name, caps):
+    budget = Budget().override(caps)
+    for context, costs in baseline(name, film_graph())(
+        [Question("who acted with Val Kilmer"), Question("who is [Zzyzx]")], budget
+    ):
+        assert all(cost <= cap for cost, cap in zip(costs, budget.caps, strict=True))
+        assert costs.tokens == get_token_counter().count(context.text)
+
+
+def test_tuning_reads_only_validation_questions(retriever, monkeypatch):
+    asked, examples = [], retriever.run.examples
+    monkeypatch.setattr(retriever.run, "examples", lambda split: asked.append(split) or examples(split)[:20])
+    assert set(Methods(retriever).settings("khop", Budget())) == {"hops", "hop_penalty", "keep"}
+    assert set(asked) == {"validation"}
