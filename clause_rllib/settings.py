@@ -87,7 +87,7 @@ class Settings:
     def from_json(cls, content: dict[str, Any]) -> Settings:
         if unknown := set(content) - {field.name for field in fields(cls)}:
             raise ClauseError(f"unknown settings: {', '.join(sorted(unknown))}")
-        return cls(**{name: costs_from_json(v) if isinstance(v, dict) else v for name, v in content.items()})
+        return cls(**content | {name: costs_from_json(v) for name, v in content.items() if isinstance(v, dict)})
 
 
 def parse_setting(text: str) -> tuple[str, Any]:

@@ -80,9 +80,10 @@ def main() -> None:
             table(["Variant", "Hits@1", "Change", "F1", "Change", "Edges", "Change", "Tokens"], rows),
         ]
     method = (
-        f"MetaQA, {QUESTIONS_PER_HOP} test questions per hop count. Each variant is trained with {len(SEEDS)} seeds for "
-        f"{SHORT['iterations']} iterations, with targets of 8 edges and 64 tokens. Changes are against LC-MAPPO, with 95% "
-        "intervals from a paired bootstrap over seeds and questions. The last three put a rule from "
+        f"MetaQA, {QUESTIONS_PER_HOP} test questions per hop count. Each variant is trained with {len(SEEDS)} "
+        "seeds for "
+        f"{SHORT['iterations']} iterations, with targets of 8 edges and 64 tokens. Changes are against LC-MAPPO, "
+        "with 95% intervals from a paired bootstrap over seeds and questions. The last three put a rule from "
         "`experiments/scripted.py` in one agent's place; the other two agents are not retrained."
     )
     report("ablations", "Ablations", method, *sections)

@@ -41,8 +41,9 @@ TEST_QUESTIONS = 4000
 @cache
 def three_hops() -> Dataset:
     data = dataset("metaqa")
-    splits = {name: per_hop(data.split(name), None, ["3-hop"]) for name in ("train", "validation", "test")}
-    return replace(data, **splits)
+    return Dataset(
+        data.name, data.graph, *(per_hop(s, None, ["3-hop"]) for s in (data.train, data.validation, data.test))
+    )
 
 
 def cut_off(retriever: Retriever, examples: list[Example], edges: float) -> tuple[int, Evaluation]:
@@ -79,15 +80,16 @@ def edge_target(runs: dict[str, Run]) -> list[str]:
     dear, cheap = (results[name].columns for name in ("Fixed penalty 0.003", "Fixed penalty 0.01"))
     slope = (dear["f1"].mean() - cheap["f1"].mean()) / 100 / (dear["edges"].mean() - cheap["edges"].mean())
     return [
-        f"## MetaQA 3-hop, targets of 15 edges and 128 tokens\n\nSet-F1 reward, no caps, one seed, {len(examples):,} test "
+        "## MetaQA 3-hop, targets of 15 edges and 128 tokens\n\nSet-F1 reward, no caps, one seed, "
+        f"{len(examples):,} test "
         "questions. A trainer that spends more than LC-MAPPO is also shown cut off by the lowest hard cap that still "
         "leaves it as many edges on average.",
         table(
             ["Trainer", "F1", "LC-MAPPO's lead", "Edges", "Tokens", "Within both targets, %", "λ edges", "λ tokens"],
             rows,
         ),
-        f"The frontier's slope between the two fixed-penalty policies is {slope:.4f} F1 per edge, on a scale of 0 to 1. "
-        f"The learned λ is {retrievers['LC-MAPPO'].budget.prices.edges:.4f}.",
+        f"The frontier's slope between the two fixed-penalty policies is {slope:.4f} F1 per edge, on a scale of 0 "
+        f"to 1. The learned λ is {retrievers['LC-MAPPO'].budget.prices.edges:.4f}.",
         "![Multipliers and costs over training](constraints.png)",
     ]
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from clause_env.data.questions import Example
+from clause_env.files import digest, read_json, write_json
 from clause_rllib.answering.evaluation import Evaluation, evaluate
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.baselines.tuning import BASELINES, Methods
@@ -28,17 +30,23 @@ class Panel(NamedTuple):
 def compare(
     retriever: Retriever, examples: Sequence[Example], names: Sequence[str], caps: Sequence[int] = CAPS
 ) -> Results:
-    methods, results = Methods(retriever), {}
-    for name in names:
-        for cap in caps:
+    methods = Methods(retriever)
+
+    def measure(name: str, cap: int) -> Evaluation:
+        """Reading takes long, so each finished measurement is kept with the run."""
+        key = digest([name, str(cap), type(retriever.reader).__name__, retriever.reader.tokenizer, repr(examples)])
+        path = retriever.run.path / "frontier" / f"{key}.json"
+        if not path.exists():
             budget = retriever.budget.override({"tokens": cap})
-            if name == "none" and cap != caps[0]:
-                results[name, cap] = results[name, caps[0]]
-                continue
             method = methods.get(name, budget)
             method([examples[0].question], budget)  # Indexes are built before the clock starts.
-            results[name, cap] = evaluate(method, retriever.reader, examples, budget, guess=name != "clause")
-    return results
+            found = evaluate(method, retriever.reader, examples, budget, guess=name != "clause")
+            write_json(path, [{column: values.tolist() for column, values in found.columns.items()}, found.seconds])
+        columns, seconds = read_json(path)
+        groups = np.array([example.group for example in examples])
+        return Evaluation({column: np.array(values) for column, values in columns.items()}, groups, seconds)
+
+    return {(name, cap): measure(name, caps[0] if name == "none" else cap) for name in names for cap in caps}
 
 
 def panel_table(panel: Panel) -> str:

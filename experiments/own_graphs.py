@@ -38,7 +38,8 @@ from experiments.common import (
 
 # Model-written, and used for nothing but this measurement.
 FOREIGN_QUESTIONS = (
-    "who produced [{}]", "what is the running time of [{}]", "how much money did [{}] earn", "who edited the movie [{}]",
+    "who produced [{}]", "what is the running time of [{}]", "how much money did [{}] earn",
+    "who edited the movie [{}]",
     "in which country was [{}] shot", "what is the tagline of [{}]", "which festival premiered [{}]",
     "what age certificate does [{}] have", "who owns the rights to [{}]", "what camera was used on [{}]",
     "which songs are on the soundtrack of [{}]", "who designed the poster for [{}]", "where can I stream [{}]",
@@ -89,8 +90,10 @@ def without_labels() -> list[str]:
             ]
         )
     return [
-        f"## MetaQA without questions\n\n`--graph kb.txt` alone, trained for {training_seconds(run)} s. `path` reader, 256 "
-        "tokens, 300 test questions per hop count. The baselines' settings were chosen on labelled validation questions.",
+        f"## MetaQA without questions\n\n`--graph kb.txt` alone, trained for {training_seconds(run)} s. `path` "
+        "reader, 256 "
+        "tokens, 300 test questions per hop count. The baselines' settings were chosen on labelled validation "
+        "questions.",
         table(["Method", "Hits@1, 1 / 2 / 3 hops", "F1", "CLAUSE's lead in Hits@1"], rows),
     ]
 
@@ -176,9 +179,10 @@ def pooled_corpus() -> list[str]:
         first, second = (recall_at(count, graph, ranked, examples) for ranked in (ours, hybrid))
         rows.append([f"Recall@{count}", first.mean(), second.mean(), difference(first, second)])
     return [
-        f"## HotpotQA as one corpus\n\nTrained for {training_seconds(run)} s on the training questions over their own pooled "
-        f"paragraphs, then pointed at the dev paragraphs ({graph.summary()}) with {len(examples):,} questions. CLAUSE's "
-        "ranking is the paragraphs that it selected from, then those that it opened, then `hybrid`'s.",
+        f"## HotpotQA as one corpus\n\nTrained for {training_seconds(run)} s on the training questions over their "
+        "own pooled "
+        f"paragraphs, then pointed at the dev paragraphs ({graph.summary()}) with {len(examples):,} questions. "
+        "CLAUSE's ranking is the paragraphs that it selected from, then those that it opened, then `hybrid`'s.",
         table(["Paragraphs", "`clause`", "`hybrid`", "Lead"], rows),
     ]
 

@@ -1,4 +1,4 @@
-"""Simple rules that take one agent's place, for the ablations. Each gets the trained agent's action and may change it."""
+"""Rules that take one agent's place in the ablations. Each gets the trained agent's action and may change it."""
 
 from __future__ import annotations
 

@@ -33,7 +33,8 @@ _THINGS = (
 )  # fmt: skip
 # A topic with a single relation needs no more than this.
 _VAGUE = (
-    "which <things> are related to {}", "what is {} connected with", "what is {} known for", "which <things> involve {}",
+    "which <things> are related to {}", "what is {} connected with", "what is {} known for",
+    "which <things> involve {}",
     "which <things> have to do with {}", "what is {} part of", "which <things> does {} belong to", "what has {} done",
 )  # fmt: skip
 _SHAPES = {"1-hop": 4, "2-hop": 3, "3-hop": 3, "2 topics": 1}

@@ -79,7 +79,7 @@ class NameIndex:
 
     @staticmethod
     def table(named_nodes: Iterable[tuple[str, int]]) -> pa.Table:
-        hashes, nodes, prefixes = [], [], set()
+        hashes, nodes, prefixes = [], [], set[int]()
         for name, node in named_nodes:
             for form in {name, without_qualifier(name)}:
                 keys = _name_keys(form)

@@ -92,7 +92,9 @@ def _read_json_lines(path: Path) -> Table:
 def _read_delimited(path: Path, min_columns: int) -> Table:
     text = read_text(path)
     separator, width = _layout(path, text, min_columns)
-    rows, lines, skipped = [], [], []
+    rows: list[list[str]] = []
+    lines: list[int] = []
+    skipped: list[str] = []
     for line, cells in _rows(text, separator):
         filled = sum(bool(cell.strip()) for cell in cells)
         if not rows and len(skipped) < _MAX_TITLE_ROWS and (filled == 1 or len(cells) == 1) and width > 1:

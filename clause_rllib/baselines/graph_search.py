@@ -62,7 +62,7 @@ class PageRank(GraphSearch):
         nodes, ends = _numbered(around)
         weights = np.exp(self.settings["sharpness"] * edge_scores(self.graph, query, around.edges))
         ranks = igraph.Graph(len(nodes), ends).personalized_pagerank(
-            damping=self.settings["damping"], reset_vertices=list(range(len(around.seeds))), weights=weights
+            damping=self.settings["damping"], reset_vertices=list(range(len(around.seeds))), weights=weights.tolist()
         )
         # An edge is worth the rank that flows along it.
         strength = np.bincount(ends.ravel(), np.repeat(weights, 2), len(nodes))

@@ -27,7 +27,7 @@ def run(options: Namespace) -> None:
             examples = [example._replace(question=Question(example.question.text)) for example in examples]
     retriever = Retriever(trained, graph=graph, reader=options.reader, tokenizer=options.tokenizer)
     budget = retriever.budget.override(chosen(options, CAP_OPTIONS), chosen(options, PRICE_OPTIONS))
-    examples = limited(examples, options.limit)
+    sample = limited(examples, options.limit)
     method = Methods(retriever).get(options.method, budget)
-    summary = evaluate(method, retriever.reader, examples, budget, guess=options.method != "clause").summary()
+    summary = evaluate(method, retriever.reader, sample, budget, guess=options.method != "clause").summary()
     print(json.dumps(summary) if options.json else format_scores(summary))

@@ -48,7 +48,8 @@ def draw_subgraph(episode: Episode) -> str:
         x = hop * (_BOX_WIDTH + _GAP)
         if len(column) > _MAX_ROWS:
             parts.append(
-                f'<text class="note" x="{x + 8}" y="{_TOP + _ROW * _MAX_ROWS + 16}">and {len(column) - _MAX_ROWS} more</text>'
+                f'<text class="note" x="{x + 8}" y="{_TOP + _ROW * _MAX_ROWS + 16}">'
+                f"and {len(column) - _MAX_ROWS} more</text>"
             )
         if relations := dict.fromkeys(edge[1] for at, edge, _ in edges if at == hop):
             words = (relation_words(graph.relation_name(r)) for r in relations)

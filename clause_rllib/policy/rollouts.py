@@ -36,9 +36,14 @@ class Rollout:
         order = rows_of(self.lengths, episodes)
         rows = rows_of(self.turns.counts, order)
         return Rollout(
-            *(column[episodes] for column in (self.questions, self.prices, self.rewards, self.lengths)),
+            self.questions[episodes],
+            self.prices[episodes],
+            self.rewards[episodes],
+            self.lengths[episodes],
             _take_turns(self.turns, order, rows),
-            *(column[order] for column in (self.actions, self.logp, self.costs)),
+            self.actions[order],
+            self.logp[order],
+            self.costs[order],
             None if self.advice is None else self.advice[rows],
         )
 
@@ -112,19 +117,19 @@ def minibatch(
     signals = np.zeros((len(indices), 1 + len(scales)), np.float32)
     signals[np.cumsum(rollout.lengths) - 1, 0] = rollout.rewards
     signals[indices, 1 + turns.agent] = rollout.costs / scales[turns.agent]
-    columns = (
-        starts_of(turns.counts) * CUTS + rollout.actions,
-        rollout.logp,
-        episode,
-        indices - first,
-        np.where(latest >= first[:, None], latest, -1),
-        signals,
-        rollout.prices[episode] * scales,
-        scales,
-    )
+    columns = {
+        "played": starts_of(turns.counts) * CUTS + rollout.actions,
+        "old_logp": rollout.logp,
+        "episode": episode,
+        "time": indices - first,
+        "latest": np.where(latest >= first[:, None], latest, -1),
+        "signals": signals,
+        "prices": rollout.prices[episode] * scales,
+        "scales": scales,
+    }
     return Minibatch(
         texts,
         turn_tensors(turns, wording[episode], rollout.prices[episode], device),
-        *(to_tensor(column, device) for column in columns),  # type: ignore[call-arg]
         advice=None if rollout.advice is None else to_tensor(rollout.advice, device),
+        **{name: to_tensor(column, device) for name, column in columns.items()},
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentTypeError
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -16,7 +16,7 @@ from clause_rllib.settings import Settings, parse_setting
 Point = dict[str, Any]
 
 _TARGETS = {f"target_{cost}": cost for cost in COST_NAMES}
-_AT_QUESTION_TIME = {
+_AT_QUESTION_TIME: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(CAP_OPTIONS.values(), cap),
     **dict.fromkeys(PRICE_OPTIONS.values(), price),
     "method": str,

@@ -34,7 +34,7 @@ def plot_frontier(rows: Sequence[Mapping[str, Any]], axes: Sequence[str], metric
     plot = figure.subplots()
     for label, points in series.items():
         (line,) = plot.plot(*zip(*frontier(points), strict=True), label=label)
-        plot.scatter(*zip(*points, strict=True), color=line.get_color(), s=22)
+        plot.plot(*zip(*points, strict=True), "o", color=line.get_color())
     plot.set(xlabel=f"mean {cost} per question", ylabel=metric, title=f"{rows[0]['questions']:,} questions")
     plot.grid(alpha=0.3)
     plot.legend()

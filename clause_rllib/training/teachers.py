@@ -64,7 +64,7 @@ class PathTeacher:
 
 
 def _key(trail: Trail | None, offer: Offer | None = None) -> tuple | None:
-    return trail and (trail.anchor.node, route_of(trail, offer))
+    return (trail.anchor.node, route_of(trail, offer)) if trail else None
 
 
 class SentenceTeacher:

@@ -45,7 +45,8 @@ def warm_start(network: ActorCritic, workload: Workload, settings: Settings, dea
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min((step + 1) / 20, 1 - done)
         batch = workload.minibatch(part, settings.targets, network.actors.device)
         optimiser.zero_grad()
-        imitation_loss(*network(batch, _NOISE), batch).backward()
+        policy, values = network(batch, _NOISE)
+        imitation_loss(policy, values, batch).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
 

@@ -181,5 +181,6 @@ def test_a_sweep_over_targets_trains_a_run_for_each(cli, ray, world_run, tmp_pat
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys; from clause_rllib.cli.main import build_parser; build_parser(); print({'torch', 'numpy'} & set(sys.modules))"
+    code = "import sys; from clause_rllib.cli.main import build_parser; build_parser()"
+    code += "; print({'torch', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -10,9 +10,9 @@ from clause_env.rules.actions import Verb
 from tests.support import act, hop, link, passage_graph, start
 
 NAMES = [
-    "Wind_Turbines", "São Paulo", "Portland, Maine", "Portland", "北京大学", "Лев Толстой", 'The "Best" Man', "NA", "007", "7",
-    "film", "Time", "Airplane!", "Battery", "Mercury (planet)", "Schwarzenegger", "United States of America", "ginger rogers",
-    "Ginger Rogers", "C++", "C#", "C", "-5", "5",
+    "Wind_Turbines", "São Paulo", "Portland, Maine", "Portland", "北京大学", "Лев Толстой", 'The "Best" Man',
+    "NA", "007", "7", "film", "Time", "Airplane!", "Battery", "Mercury (planet)", "Schwarzenegger",
+    "United States of America", "ginger rogers", "Ginger Rogers", "C++", "C#", "C", "-5", "5",
 ]  # fmt: skip
 
 

@@ -114,5 +114,6 @@ def test_a_pickled_environment_goes_on_as_the_original(world):
 
 
 def test_the_environment_does_not_import_ray_or_the_training_stack():
-    code = "import sys, clause_env.views.aec, clause_env.views.single_agent; print({'ray', 'clause_rllib'} & set(sys.modules))"
+    code = "from clause_env.views import aec, single_agent; import sys"
+    code += "; print({'ray', 'clause_rllib'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

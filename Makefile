@@ -1,0 +1,32 @@
+PYTHON ?= python3
+ENV ?= world
+BIN := .venv/bin
+EXPERIMENTS := accuracy caps budgets constraints ablations frontier own-graphs readers
+
+.PHONY: install train test lint bench experiments $(EXPERIMENTS)
+
+install: .venv/installed
+
+.venv/installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+train: install
+	$(BIN)/clause train $(ENV) $(ARGS)
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install
+	$(BIN)/python -m benchmarks.answering
+
+experiments: $(EXPERIMENTS)
+
+$(EXPERIMENTS): install
+	$(BIN)/python -m experiments.$(subst -,_,$@)
