@@ -23,6 +23,7 @@ class Settings:
     reader: str = "path"  # Answers in `ask` and `eval`, and in the "em" and "f1" rewards.
     tokenizer: str | None = None  # The reader's, by default.
     reward: str = "evidence"
+    claims: bool = False  # The texts are claims to verify.
     caps: Costs = DEFAULT_CAPS  # The run's default hard limits.
     targets: Costs = Costs(64, 6, 320)  # Limits on the mean costs under those caps.
     varied_share: float = 0.65  # Episodes with random caps and prices. The rest update the multipliers.
@@ -77,6 +78,8 @@ class Settings:
         for name in ("iterations", "warm_start", "seed", "runners", "learners", "gpus", "entropy", "dual_rate"):
             if (getattr(self, name) or 0) < 0:
                 raise ClauseError(f"{name} must be 0 or more; got {getattr(self, name)}")
+        if self.claims and (self.reward == "evidence" or self.augment):
+            raise ClauseError("claims need --reward em, and cannot be augmented")
         if not 0 <= self.varied_share < 1:
             raise ClauseError(f"varied_share must be at least 0 and below 1; got {self.varied_share}")
 
@@ -127,6 +130,17 @@ DOCUMENT_DEFAULTS: dict[str, Any] = {
 DATASET_DEFAULTS: dict[str, dict[str, Any]] = {
     "world": {"minutes": 2.0, "iterations": 20, "warm_start": 6000, "warm_start_epochs": 4},
     "metaqa": {"minutes": 10.0, "iterations": 300},
+    "factkg": {
+        "claims": True,
+        "reader": "verdict",
+        "reward": "em",
+        "augment": False,
+        "targets": Costs(16, 8, 120),
+        "warm_start": 10_000,
+        "warm_start_epochs": 2,
+        "minutes": 10.0,
+        "iterations": 40,
+    },
     "generated": {"minutes": 10.0, "iterations": 60, "warm_start": 30_000, "warm_start_epochs": 3},
 }
 

@@ -14,7 +14,9 @@ def blocks(language):
     return [block for page in PAGES for block in re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)]
 
 
-@pytest.mark.parametrize("code", [block for block in blocks("python") if "train(" not in block], ids=lambda code: code[-40:])
+@pytest.mark.parametrize(
+    "code", [block for block in blocks("python") if "train(" not in block], ids=lambda code: code[-40:]
+)
 def test_python_snippets_run_and_print(code, world_run, capsys):
     exec(code.replace("runs/world", str(world_run)), {})
     assert capsys.readouterr().out.strip() not in ("", "[]")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from clause_env.data import hotpotqa, metaqa, world
+from clause_env.data import factkg, hotpotqa, metaqa, world
 from clause_env.data.dataset import Dataset
 from clause_env.data.own import spelled_as_in
 from clause_env.data.questions import Example, Question, read_examples
@@ -17,6 +17,7 @@ _LOADERS: dict[str, Callable[[Path], Dataset]] = {
     "world": lambda _: world.load(),
     "metaqa": metaqa.load,
     "hotpotqa": hotpotqa.load,
+    "factkg": factkg.load,
 }
 
 
@@ -33,6 +34,8 @@ def load_questions(path: Path, graph: Graph, own_passages: bool = True) -> tuple
     That is `graph`, unless the questions come with passages, as HotpotQA's do, and `own_passages` is set.
     """
     suffix = path.suffix.lower()
+    if suffix == ".pickle":
+        return graph, factkg.read_claims(path, graph)
     if graph.has_documents and suffix in (".json", ".parquet"):
         if own_passages:
             return hotpotqa.read_questions(path)

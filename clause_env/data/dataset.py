@@ -18,6 +18,7 @@ class Dataset:
     train: Sequence[Example]
     validation: Sequence[Example]
     test: Sequence[Example]
+    claims: bool = False  # Its texts are claims to verify, not questions to answer.
 
     def split(self, name: str) -> Sequence[Example]:
         if name not in ("train", "validation", "test"):

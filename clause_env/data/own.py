@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from clause_env.data.dataset import Dataset, split_by_topic
-from clause_env.data.questions import Example
+from clause_env.data.questions import REFUTED, SUPPORTED, Example
 from clause_env.generation.cloze import cloze_dataset
 from clause_env.generation.phrases import Phrasing
 from clause_env.generation.questions import generated_dataset
@@ -36,6 +36,8 @@ def spelled_as_in(graph: Graph, examples: Sequence[Example]) -> list[Example]:
     """The examples, with an answer such as "wind turbines" respelled as the one name that it matches in the graph."""
 
     def respelled(answer: str) -> str:
+        if answer in (SUPPORTED, REFUTED):
+            return answer
         names = {graph.name(node) for node in graph.names.find(answer)}
         # Numbers are left alone: "-5" and "5" differ only in what matching ignores.
         return names.pop() if len(names) == 1 and any(map(str.isalpha, answer)) else answer

@@ -13,12 +13,13 @@ from clause_env.errors import ClauseError
 from clause_env.files import atomic_path, read_json_lines
 
 MAX_QUESTION_CHARACTERS = 2000
+SUPPORTED, REFUTED = "supported", "refuted"  # The answers to a claim.
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
     text: str
-    scope: tuple[int, ...] = ()  # The passages that came with the question. Without any, the whole graph is searched.
+    scope: tuple[int, ...] = ()  # The passages or entities that came with it. Without any, linking finds them.
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or not self.text.strip():
@@ -31,6 +32,7 @@ class Question:
 class Gold:
     answers: tuple[str, ...]  # Empty when the right response is "no evidence found".
     support: tuple[tuple[str, int], ...] = ()  # (title, sentence number)
+    relations: tuple[str, ...] = ()  # Those that settle a claim, if annotated. Only teachers use them.
 
 
 class Example(NamedTuple):
@@ -59,13 +61,17 @@ def _example(record: dict) -> Example:
         raise ClauseError('expected {"question": "...", "answers": ["...", ...]}')
     support = tuple((title, int(number)) for title, number in record.get("support") or ())
     question = Question(record["question"], tuple(map(int, record.get("scope") or ())))
-    return Example(question, Gold(tuple(a.strip() for a in answers), support), str(record.get("group") or ""))
+    return Example(
+        question,
+        Gold(tuple(a.strip() for a in answers), support, tuple(record.get("relations") or ())),
+        str(record.get("group") or ""),
+    )
 
 
 def write_examples(path: Path, examples: Iterable[Example]) -> None:
     with atomic_path(path) as draft, draft.open("w", encoding="utf-8") as file:
         for question, gold, group in examples:
-            extras = {"support": gold.support, "scope": question.scope, "group": group}
+            extras = {"support": gold.support, "relations": gold.relations, "scope": question.scope, "group": group}
             record = {"question": question.text, "answers": gold.answers} | {k: v for k, v in extras.items() if v}
             file.write(json.dumps(record, ensure_ascii=False) + "\n")
 

@@ -23,6 +23,7 @@ from clause_env.graph.names import NameIndex
 
 STORE_FORMAT = 1
 MANIFEST = "graph.json"
+ANYTHING = -1  # In place of a node, in the finding that a node has no edge of some relation.
 _CHECKED_BYTES = 32 << 20
 
 
@@ -69,7 +70,7 @@ class Graph:
         return pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
 
     def _read_name(self, node: int) -> str:
-        return self.node_names[node].as_py()
+        return "anything" if node == ANYTHING else self.node_names[node].as_py()
 
     def _read_groups(self, node: int) -> dict[int, range]:
         """The node's edges by relation, as positions in the edge list. A range's length is the degree."""

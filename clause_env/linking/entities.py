@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from clause_env.graph.names import Word, relation_words, split_words, without_qualifier, word_keys
@@ -47,8 +47,10 @@ class EntityLinker:
         self._fallback = NameFallback(graph, encoder)
         self._relation_words = {key for name in graph.relations for key in word_keys(relation_words(name))}
 
-    def link(self, text: str) -> tuple[str, tuple[Anchor, ...]]:
-        """The question with its topics masked, and its anchors, best first."""
+    def link(self, text: str, given: Sequence[int] = ()) -> tuple[str, tuple[Anchor, ...]]:
+        """The question with its topics masked, and its anchors, best first. `given` entities are the anchors."""
+        if given:
+            return self._link_given(text, list(dict.fromkeys(given))[:MAX_ANCHORS])
         mentions = [self._marked(match) for match in _BRACKETED.finditer(text)] or self._unmarked(text)
         strong = [index == 0 or mention.score >= _STRONG_SCORE for index, mention in enumerate(mentions)]
         anchors = [
@@ -60,6 +62,16 @@ class EntityLinker:
             text = text[: mention.start] + MASK + text[mention.end :]
         # A marked topic that the graph lacks cannot be made up for by the other topics.
         return text, tuple(anchors[:MAX_ANCHORS]) if all(mention.nodes for mention in mentions) else ()
+
+    def _link_given(self, text: str, nodes: list[int]) -> tuple[str, tuple[Anchor, ...]]:
+        words = split_words(text)
+        runs = self._graph.names.scan([word.key for word in words])
+        named = {at for first, stop, found in runs if not set(found).isdisjoint(nodes) for at in range(first, stop)}
+        for at in sorted(named, reverse=True):
+            begins_run = at - 1 not in named
+            start = words[at].start if begins_run else words[at - 1].end
+            text = text[:start] + MASK * begins_run + text[words[at].end :]
+        return text, tuple(Anchor(node, index) for index, node in enumerate(nodes))
 
     def _marked(self, match: re.Match[str]) -> _Mention:
         name = match[1].strip()

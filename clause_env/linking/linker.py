@@ -13,7 +13,10 @@ from clause_env.graph.store import Graph
 from clause_env.linking.entities import EntityLinker, without_brackets
 from clause_env.linking.passages import PassageLinker
 from clause_env.linking.query import Query, Wording
+from clause_env.linking.search import top
 from clause_env.text.encoder import Encoder
+
+_RELATIONS_ASKED = 16
 
 
 class Linker:
@@ -31,7 +34,7 @@ class Linker:
     def link(self, questions: Sequence[Question], keep: bool = False) -> list[Query]:
         """With `keep`, the questions' vectors are cached on disk."""
         if isinstance(self.finder, EntityLinker):
-            linked = [self.finder.link(question.text) for question in questions]
+            linked = [self.finder.link(question.text, self._checked_scope(question)) for question in questions]
             wordings = self.wordings([masked for masked, _ in linked], keep)
             return [
                 Query(without_brackets(question.text), wordings[masked], anchors)
@@ -46,7 +49,7 @@ class Linker:
 
     def _checked_scope(self, question: Question) -> tuple[int, ...]:
         if not all(0 <= node < self.graph.node_count and self.graph.position(node) < 0 for node in question.scope):
-            raise ClauseError(f"the passages of {question.text!r} belong to another graph")
+            raise ClauseError(f"the passages or entities of {question.text!r} belong to another graph")
         return question.scope
 
     def wordings(self, texts: Sequence[str], keep: bool = False) -> dict[str, Wording]:
@@ -55,5 +58,5 @@ class Linker:
         for text, (pooled, tokens) in zip(distinct, self.encoder.encode_questions(distinct, keep), strict=True):
             by_token = (tokens.astype(np.float32) @ self.relation_vectors.T).max(axis=0)
             scores = (by_token + self.relation_vectors @ pooled) / 2
-            wordings[text] = Wording(text, pooled, tokens, scores.tolist())
+            wordings[text] = Wording(text, pooled, tokens, scores.tolist(), top(scores, _RELATIONS_ASKED).tolist())
         return wordings

@@ -28,6 +28,7 @@ class Wording:
     pooled: np.ndarray
     tokens: np.ndarray
     relation_scores: list[float]  # Similarity to each relation's name.
+    asked: list[int]  # The most similar relations, best first.
 
 
 @dataclass(frozen=True, eq=False)

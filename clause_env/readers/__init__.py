@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from pathlib import Path
 
 from clause_env.errors import ClauseError
 from clause_env.readers.base import LanguageModel, PathReader, Reader, read_answers
@@ -12,7 +13,7 @@ __all__ = ["LanguageModel", "PathReader", "Reader", "get_reader", "read_answers"
 
 @cache
 def get_reader(name: str) -> Reader:
-    """The reader called `path`, `hf:MODEL` or `openai:MODEL`."""
+    """The reader called `path`, `hf:MODEL`, `openai:MODEL` or `verdict:FILE`."""
     kind, _, model = name.partition(":")
     if name == "path":
         return PathReader()
@@ -24,4 +25,8 @@ def get_reader(name: str) -> Reader:
         from clause_env.readers.openai_server import OpenAIReader
 
         return OpenAIReader(model)
+    if kind == "verdict" and model:
+        from clause_env.readers.verdict import VerdictReader
+
+        return VerdictReader(Path(model))
     raise ClauseError(f"unknown reader {name!r}; use path, hf:MODEL or openai:MODEL")

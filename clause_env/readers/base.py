@@ -5,8 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from clause_env.data.questions import REFUTED, SUPPORTED
+from clause_env.errors import ClauseError
+from clause_env.graph.names import word_keys
 from clause_env.rules.context import Context
 from clause_env.text.tokenizer import DEFAULT_TOKENIZER
+
+_VERDICTS = dict.fromkeys(("yes", "true", SUPPORTED), SUPPORTED) | dict.fromkeys(
+    ("no", "not", "false", REFUTED), REFUTED
+)
 
 
 class Reader(ABC):
@@ -26,6 +33,7 @@ class PathReader(Reader):
     free_text = False
 
     def read(self, questions: Sequence[str], contexts: Sequence[Context]) -> list[list[str]]:
+        require_questions(contexts)
         return [
             [context.graph.name(item.end) for item in context.items]
             if context.graph.has_documents
@@ -50,17 +58,26 @@ class LanguageModel(Reader):
             "the shortest possible answer" if context.graph.has_documents else "names only, separated by semicolons"
         )
         facts = f"Facts:\n{context.text}\n\n" if context.text else ""
+        if context.claim:
+            return f"{facts}Claim: {question}\nIs the claim true? Answer yes or no.\nAnswer:"
         return f"{facts}Answer the question. Give {wanted}, with no explanation.\nQuestion: {question}\nAnswer:"
+
+
+def require_questions(contexts: Sequence[Context]) -> None:
+    if any(context.claim for context in contexts):
+        raise ClauseError("this reader cannot judge claims; use verdict, or a generative hf: or openai: model")
 
 
 def _parse(reply: str, context: Context) -> list[str]:
     line = next(iter(reply.strip().splitlines()), "")
+    if context.claim:
+        return [_VERDICTS[key] for key in word_keys(line) if key in _VERDICTS][:1]
     parts = [line] if context.graph.has_documents else line.split(";")
     return [part.strip() for part in parts if part.strip()]
 
 
 def read_answers(reader: Reader, questions: Sequence[str], contexts: Sequence[Context]) -> list[list[str]]:
-    """The reader's answers where there is evidence, and no answer, rather than a guess, where there is none."""
-    asked = [index for index, context in enumerate(contexts) if context.items]
+    """The reader's answers. A question with no evidence gets none, rather than a guess; a claim always gets a verdict."""
+    asked = [index for index, context in enumerate(contexts) if context.items or context.claim]
     answers = dict(zip(asked, reader.read([questions[i] for i in asked], [contexts[i] for i in asked]), strict=True))
     return [answers.get(index, []) for index in range(len(contexts))]

@@ -11,7 +11,7 @@ import transformers
 from tqdm import tqdm
 
 from clause_env.errors import ClauseError
-from clause_env.readers.base import LanguageModel, Reader
+from clause_env.readers.base import LanguageModel, Reader, require_questions
 from clause_env.rules.context import Context
 from clause_env.text.models import best_device, fast_dtype, load_pretrained, quieten_transformers
 
@@ -56,6 +56,7 @@ class ExtractiveReader(_LocalModel, Reader):
         super().__init__(name, transformers.AutoModelForQuestionAnswering)
 
     def read(self, questions: Sequence[str], contexts: Sequence[Context]) -> list[list[str]]:
+        require_questions(contexts)
         pairs = [(question, context.text) for question, context in zip(questions, contexts, strict=True)]
         return [[span] if span else [] for span in self._in_batches(pairs, self._spans)]
 

@@ -60,7 +60,8 @@ _Line = tuple[int, int, bool]  # (node, relation, holds): the facts that share t
 class Context:
     """An immutable selection of evidence. Each fact is written once, and facts about one node share a line."""
 
-    def __init__(self, graph: Graph, counter: TokenCounter, items: tuple[Item, ...] = ()) -> None:
+    def __init__(self, graph: Graph, counter: TokenCounter, items: tuple[Item, ...] = (), claim: bool = False) -> None:
+        self.claim = claim  # It is evidence on a claim, and the answer is a verdict.
         self.graph = graph
         self._counter = counter
         self.items = items
@@ -74,7 +75,7 @@ class Context:
         self.tokens = counter.count(self.text) if items else 0
 
     def extended(self, items: Iterable[Item]) -> Context:
-        return Context(self.graph, self._counter, (*self.items, *items))
+        return Context(self.graph, self._counter, (*self.items, *items), self.claim)
 
     def quote(self, items: Iterable[Item], limit: float) -> list[int]:
         """The tokens that the first 1, 2, ... items would add, for as long as that is within `limit`.

@@ -24,6 +24,7 @@ from clause_env.rules.actions import (
     cut_widths,
     uncut,
 )
+from clause_env.rules.claims import ClaimFrontier
 from clause_env.rules.context import Context, Item
 from clause_env.rules.frontier import MAX_FAN, Frontier
 from clause_env.rules.paths import Edge, Fan, Offer, Trail, forward
@@ -41,6 +42,10 @@ class Rules:
     max_turns: int = 96
     max_picks: int = 15
     min_picks: int = 0  # The Curator may not stop before this many picks, while a pick fits the cap.
+    claims: bool = False
+
+    def empty_context(self) -> Context:
+        return Context(self.graph, self.counter, claim=self.claims)
 
     @property
     def max_choices(self) -> int:
@@ -59,13 +64,13 @@ class Episode:
 
     def __init__(self, rules: Rules, query: Query, budget: Budget) -> None:
         self.rules, self.query, self.budget = rules, query, budget
-        self.frontier = Frontier(rules.graph, query)
+        self.frontier = (ClaimFrontier if rules.claims else Frontier)(rules.graph, query)
         self.starts = [Trail.at(anchor) for anchor in query.anchors]
         self.position: Trail | None = None  # Where the Navigator stands, once it has left the anchors.
         self.subgraph: Counter[Edge] = Counter()  # Each edge, with the number of fans that hold it.
         self.unwalked: list[Fan] = []
         self.pool: list[Trail] = []
-        self.context = Context(rules.graph, rules.counter)
+        self.context = rules.empty_context()
         self.spent = [0, 0, 0]
         self.moves: list[Move] = []
         self.picks = 0

@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from clause_env.graph.documents import CONTAINS, MENTIONS
-from clause_env.graph.store import Graph
+from clause_env.graph.store import ANYTHING, Graph
 from clause_env.linking.query import Query
 from clause_env.linking.text_scores import TextScores
 from clause_env.rules.paths import MAX_HOPS, Edge, Offer, Shape, Trail
 
 MAX_FAN = 4096
 _RANKED_EDGES = 128
-_RELATIONS_WEIGHED = 16
 _SHARPNESS = 8.0
 
 
@@ -83,8 +82,10 @@ class Frontier:
     def edges(self, offer: Offer, width: int) -> list[Edge]:
         """The best `width` edges of an offer, best first."""
         trail, relation = offer.trail, offer.relation
+        if offer.shape is Shape.ABSENT:
+            return [(trail.anchor.node, relation, offer.other.node if offer.other else ANYTHING)]
         if offer.other:
-            sources = self._sources_of(trail, relation, offer.other.node) or list(trail.ends)
+            sources = self._sources_of(trail, relation, offer.other.node)
             return [(source, relation, offer.other.node) for source in sources[:width]]
         if offer.target is not None:
             source = next(node for node in trail.ends if self._graph.neighbours_among(node, relation, [offer.target]))
@@ -115,7 +116,7 @@ class Frontier:
     def _narrowed(self, edges: list[Edge], offer: Offer, arrivals: Counter[int]) -> list[Edge]:
         """One edge to each target before any second one; first the targets that lead on to what is asked."""
         scores, back = self._query.wording.relation_scores, offer.relation ^ 1
-        asked = sorted(range(len(scores)), key=lambda relation: -scores[relation])[:_RELATIONS_WEIGHED]
+        asked = self._query.wording.asked
         weights = {2 * r + way: math.exp(_SHARPNESS * (scores[r] - scores[asked[0]])) for r in asked for way in (0, 1)}
         promise = {}
         for target, arrived in arrivals.items():

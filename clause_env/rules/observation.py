@@ -11,10 +11,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from clause_env.budget import DEFAULT_CAPS
-from clause_env.graph.store import Graph
 from clause_env.linking.text_scores import TEXT_FEATURES
 from clause_env.rules.actions import CUTS, Choice, Verb
-from clause_env.rules.episode import Episode, subject_node
+from clause_env.rules.episode import Episode, Rules, subject_node
 from clause_env.rules.paths import MAX_HOPS, Shape
 
 STATE_FEATURES = (
@@ -28,6 +27,7 @@ CHOICE_FEATURES = (
     "skips_anchor", "returns", "join", "absent", "from_here", "walked", "share_bought", "overlap",
     "anchor_exact", "anchor_strong", "anchor_is_first", "topics_unused",
 )  # fmt: skip
+CLAIM_FEATURES = ("bridge", "between_topics", "already_joined", "topics_touched", "score_gap", "has_fans")
 NO_RELATION = -1
 
 # Beyond these, more room changes nothing that a policy could have learned; a lifted cap reads the same.
@@ -50,13 +50,13 @@ class Turns(NamedTuple):
     quotes: np.ndarray  # [choice, CUTS] The cost of each cut, or ILLEGAL.
 
 
-def feature_count(graph: Graph) -> int:
-    return len(CHOICE_FEATURES) + TEXT_FEATURES * graph.has_documents
+def feature_count(rules: Rules) -> int:
+    return len(CHOICE_FEATURES) + TEXT_FEATURES * rules.graph.has_documents + len(CLAIM_FEATURES) * rules.claims
 
 
 def observe(episodes: Sequence[Episode], agent: int | None = None) -> Turns:
     """What the acting agent of each episode sees, or what `agent` would see if it were its turn."""
-    states, rows, texts, counts = [], [], [], []
+    states, rows, extras, counts = [], [], [], []
     for episode in episodes:
         choices = episode.choices if agent is None else episode.choices_of(agent)
         room = episode.remaining(episode.agent if agent is None else agent)
@@ -65,14 +65,16 @@ def observe(episodes: Sequence[Episode], agent: int | None = None) -> Turns:
         rows += [_choice(episode, choice, room, topics) for choice in choices]
         counts.append(len(choices))
         if episode.query.text_scores:
-            texts.append(_text_rows(episode, choices))
+            extras.append(_text_rows(episode, choices))
+        elif episode.rules.claims:
+            extras.append(_claim_rows(episode, choices))
     table = np.frombuffer(bytearray().join(rows), np.float32).reshape(len(rows), -1)
     features = table[:, : len(CHOICE_FEATURES)]
     return Turns(
         np.array([episode.agent if agent is None else agent for episode in episodes]),
         np.frombuffer(bytearray().join(states), np.float32).reshape(len(states), -1),
         np.array(counts),
-        np.concatenate([features, np.concatenate(texts)], axis=1) if texts else features,
+        np.concatenate([features, np.concatenate(extras)], axis=1) if extras else features,
         table[:, len(CHOICE_FEATURES) : -CUTS].astype(np.int64),
         table[:, -CUTS:],
     )
@@ -159,3 +161,28 @@ def _text_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
         # The extra row of zeros is for choices that are about no text.
         known = _text_features[episode] = (progress, np.concatenate([features, np.zeros_like(features[:1])]))
     return known[1][[-1 if node is None else scores.rows[node] for node in map(subject_node, choices)]]
+
+
+def _claim_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
+    """How each offer stands to what has been bought: a claim's topics need to be joined only once."""
+    scores = episode.query.wording.relation_scores
+    groups = {anchor.mention: {anchor.mention} for anchor in episode.query.anchors}
+    for fan in (fan for start in episode.starts for fan in start.fans):
+        if other := fan.offer.other or fan.offer.toward:
+            merged = groups[other.mention] | groups[fan.offer.trail.anchor.mention]
+            groups.update(dict.fromkeys(merged, merged))
+    best = max((scores[choice.offer.relation >> 1] for choice in choices if choice.offer), default=0)
+    rows = np.zeros((len(choices), len(CLAIM_FEATURES)), np.float32)
+    for row, (_, trail, _, _, offer, _, _) in zip(rows, choices, strict=True):
+        if trail is None or (last := offer or (trail.fan and trail.fan.offer)) is None:
+            continue
+        other, own = last.other or last.toward, groups[trail.anchor.mention]
+        row[:] = (
+            last.toward is not None,
+            other is not None,
+            other is not None and other.mention in own,
+            (len(own) > 1) + (other is not None and len(groups[other.mention]) > 1),
+            10 * (scores[last.relation >> 1] - best) if offer else 0,
+            any((fan.offer.shape is Shape.ABSENT) == (last.shape is Shape.ABSENT) for fan in last.trail.fans),
+        )
+    return rows

@@ -22,7 +22,7 @@ class Shape(IntEnum):
     ONWARD = 0  # Every edge of the relation, except those back to the anchor.
     RETURNING = 1  # The same with those edges.
     JOIN = 2  # The edges to another anchor. The trail keeps the nodes that have one: an intersection.
-    ABSENT = 3  # The finding that two anchors have no such edge.
+    ABSENT = 3  # The finding that an anchor has no such edge, to another anchor or at all.
 
 
 @dataclass(slots=True, eq=False)
@@ -35,7 +35,8 @@ class Offer:
     sources: int
     shape: Shape = Shape.ONWARD
     other: Anchor | None = None  # For JOIN and ABSENT.
-    target: int | None = None  # In a graph of documents, the one node that it leads to.
+    target: int | None = None  # For a link between documents or a bridge between topics, the one node that it leads to.
+    toward: Anchor | None = None  # For a bridge, the topic that is one hop further.
     skips_anchor: bool = False
     bought: bool = False
 
@@ -71,7 +72,7 @@ class Trail:
     @classmethod
     def along(cls, fan: Fan) -> Trail:
         offer, parent = fan.offer, fan.offer.trail
-        side = 0 if offer.other else 2
+        side = 0 if offer.shape in (Shape.JOIN, Shape.ABSENT) else 2
         ends: dict[int, Edge | None] = {}
         for edge in fan.edges:
             ends.setdefault(edge[side], edge)

@@ -67,4 +67,6 @@ def _hop(graph: Graph, offer: Offer) -> str:
     hop = f" {'<' if offer.relation & 1 else '>'} {relation_words(graph.relation_name(offer.relation))}"
     if offer.other:
         return f"{hop} {'is not' if offer.shape is Shape.ABSENT else 'is'} {graph.name(offer.other.node)}"
+    if offer.shape is Shape.ABSENT:
+        return f"{hop} is absent"
     return hop if offer.target is None else f"{hop} ({graph.name(graph.passage(offer.target))})"

@@ -68,18 +68,24 @@ class Game:
         min_picks: int = Rules.min_picks,
     ) -> None:
         self._budget = Budget().override(caps, prices)
-        self._reward = get_reward(reward, reader) if isinstance(reward, str) else reward
         dataset = _shared_dataset(dataset, data) if isinstance(dataset, str) else dataset
         self._examples = dataset.split(split)
-        counter = get_token_counter(tokenizer or get_reader(reader).tokenizer)
-        self.rules = Rules(dataset.graph, counter, max_turns, min_picks=min_picks)
         self._linker = Linker(dataset.graph, get_encoder(encoder))
+        if dataset.claims:
+            from clause_env.readers.verdict_training import trained_verdict_reader
+
+            # No evidence is known to be right for a claim, so only a reader can judge it.
+            reward = "em" if reward == "evidence" else reward
+            reader = f"verdict:{trained_verdict_reader(self._linker, dataset.train)}" if reader == "path" else reader
+        self._reward = get_reward(reward, reader) if isinstance(reward, str) else reward
+        counter = get_token_counter(tokenizer or get_reader(reader).tokenizer)
+        self.rules = Rules(dataset.graph, counter, max_turns, min_picks=min_picks, claims=dataset.claims)
         self._queries: dict[int, Query] = {}
         self._sketches = _relation_sketches(self._linker.relation_vectors)
         self._gold: Gold | None = None
         self._episode: Episode | None = None
 
-        self._choice_size = 1 + feature_count(dataset.graph) + RELATION_SKETCH
+        self._choice_size = 1 + feature_count(self.rules) + RELATION_SKETCH
         self._head_size = len(AGENTS) + len(STATE_FEATURES) + self._linker.relation_vectors.shape[1]
         self._head_size += MAX_HOPS * RELATION_SKETCH
         self._actions = self.rules.max_choices * CUTS

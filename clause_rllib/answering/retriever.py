@@ -84,12 +84,12 @@ class Retriever:
         settings = self.run.settings
         self.actors, prices = self.run.load_policy()
         self.budget = Budget(settings.caps, prices)
-        self._reader = reader or settings.reader
+        self._reader = reader if isinstance(reader, Reader) else self.run.reader_name(reader)
         graph = graph or self.run.graph
         if graph.has_documents == self.actors.shape.reads_relations:
             raise ClauseError("a run trained on triples cannot answer over documents, nor the other way round")
         tokenizer = tokenizer or (None if reader else settings.tokenizer) or self.reader.tokenizer
-        self.rules = Rules(graph, get_token_counter(tokenizer))
+        self.rules = Rules(graph, get_token_counter(tokenizer), claims=settings.claims)
         self.linker = Linker(graph, get_encoder(settings.encoder))
 
     @cached_property

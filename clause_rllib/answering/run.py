@@ -35,6 +35,7 @@ class Run:
         except (KeyError, TypeError) as error:
             raise ClauseError(f"{self.path / 'run.json'} is damaged ({error})") from error
         self.policy_path = self.path / "policy.safetensors"
+        self.verdict_path = self.path / "verdict.safetensors"
 
     @classmethod
     def create(cls, path: str | Path, dataset: Dataset, settings: Settings) -> Run:
@@ -54,6 +55,11 @@ class Run:
     @cached_property
     def graph(self) -> Graph:
         return Graph(self.path / "graph")
+
+    def reader_name(self, name: str | None = None) -> str:
+        """`name`, or the run's own reader, as `get_reader` knows it."""
+        name = name or self.settings.reader
+        return f"verdict:{self.verdict_path.resolve()}" if name == "verdict" else name
 
     def examples(self, split: str) -> list[Example]:
         return read_examples(self.path / f"{split}.jsonl")

@@ -20,7 +20,7 @@ from clause_env.linking.passages import PassageLinker, sentence_text
 from clause_env.linking.query import Query
 from clause_env.linking.search import Bm25, fuse, top
 from clause_env.readers import Reader
-from clause_env.rules.context import Context, Item
+from clause_env.rules.context import Item
 from clause_env.rules.episode import Rules
 from clause_env.rules.paths import forward
 from clause_rllib.answering.evaluation import Gathered
@@ -73,7 +73,7 @@ class Corpus:
 
     def search(self, question: Question, query: Query, vector: np.ndarray, dense_weight: float) -> dict[Item, float]:
         """The best texts with their scores, best first. A question that brings passages is searched within them."""
-        if question.scope:
+        if question.scope and self.graph.has_documents:
             nodes = [node for passage in set(question.scope) for node in self.graph.neighbours(passage, CONTAINS)]
             units = np.searchsorted(self._sentences, sorted(nodes))
             lexical = BM25Okapi([word_keys(self._texts[u]) or [""] for u in units]).get_scores(word_keys(query.text))
@@ -125,7 +125,7 @@ class Baseline(ABC):
 
 
 def fill(rules: Rules, ranking: Ranking, keep: int, budget: Budget) -> Gathered:
-    empty, items = Context(rules.graph, rules.counter), list(islice(ranking.items, keep))
+    empty, items = rules.empty_context(), list(islice(ranking.items, keep))
     items = items[: len(empty.quote(items, budget.caps.tokens))]
     edges: set = set()
     counts = [0]

@@ -83,11 +83,7 @@ class Methods:
                 self._rankings[key] = list(kind(corpus, **settings).rank(questions, queries, budget))
             for keep in _KEPT[:1] if corpus.reader.free_text else _KEPT:
                 contexts = [fill(corpus.rules, ranking, keep, budget).context for ranking in self._rankings[key]]
-                scores = (
-                    list(map(recall, contexts, golds))
-                    if corpus.reader.free_text
-                    else evidence_reward([], contexts, golds)
-                )
+                scores = _judged(corpus, [query.text for query in queries], contexts, golds)
                 results.append((np.mean(scores), settings | {"keep": keep}))
         return max(results, key=lambda result: result[0])[1]
 
@@ -95,6 +91,13 @@ class Methods:
 def check_method(name: str) -> None:
     if name != "clause" and name not in BASELINES:
         raise ClauseError(f"unknown method {name!r}; choose from clause, {', '.join(BASELINES)}")
+
+
+def _judged(corpus: Corpus, texts: list[str], contexts: list[Context], golds: list[Gold]) -> Sequence[float]:
+    if corpus.rules.claims:
+        verdicts = corpus.reader.read(texts, contexts)
+        return [tuple(verdict) == gold.answers for verdict, gold in zip(verdicts, golds, strict=True)]
+    return list(map(recall, contexts, golds)) if corpus.reader.free_text else evidence_reward(texts, contexts, golds)
 
 
 def recall(context: Context, gold: Gold) -> float:

@@ -46,7 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
     source = parser.add_argument_group("what to train on")
-    source.add_argument("dataset", nargs="?", help="world (the default), metaqa or hotpotqa")
+    source.add_argument("dataset", nargs="?", help="world (the default), metaqa, hotpotqa or factkg")
     source.add_argument("--data", type=Path, metavar="DIR", help="one folder per data set (default: $CLAUSE_DATA)")
     _add_graph(source)
     source.add_argument("--questions", type=Path, metavar="FILE", help="labelled questions (default: generate some)")

@@ -15,6 +15,8 @@ def format_answer(answer: Answer) -> str:
     lines = [f"Answer: {'; '.join(answer.answers) or NO_EVIDENCE}"]
     if answer.context:
         lines += ["Evidence:", *(f"  {line}" for line in answer.context.split("\n"))]
+    elif answer.answers:
+        lines.append(f"Evidence: {NO_EVIDENCE}, so this is a guess from the wording")
     if moves := [decision for decision in answer.trace if decision.action != "STOP"]:
         lines += ["Decisions:", *(f"  {decision}" for decision in moves)]
     lines.append("Costs: " + ", ".join(f"{amount} {name}" for name, amount in answer.costs._asdict().items()))

@@ -54,7 +54,8 @@ def _new_run(options: Namespace) -> Run:
     defaults = default_settings(dataset.name, dataset.graph.has_documents, **_plain_settings(options))
     settings = apply_options(defaults, options)
     # A model that cannot be loaded should not leave an empty run behind.
-    get_token_counter(settings.tokenizer or get_reader(settings.reader).tokenizer)
+    reader = get_reader("path" if settings.claims and settings.reader == "verdict" else settings.reader)
+    get_token_counter(settings.tokenizer or reader.tokenizer)
     get_encoder(settings.encoder).encode_questions(["?"])
     return Run.create(
         options.out or next(f for f in _folders(source_name(options)) if not f.exists()), dataset, settings

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import pickle
+import shutil
 import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from clause_env.errors import ClauseError
 from clause_env.files import atomic_path
 from clause_env.linking.linker import Linker
 from clause_env.readers import get_reader
+from clause_env.readers.verdict_training import trained_verdict_reader
 from clause_env.rewards import Reward, get_reward
 from clause_env.rules.episode import Rules
 from clause_env.text.encoder import get_encoder
@@ -64,12 +66,17 @@ class _Training:
         self._checkpoint_path = run.path / "checkpoint.pkl"
         self._checkpoint = self._load_checkpoint()
         linker = Linker(run.graph, get_encoder(settings.encoder))
-        rules = Rules(run.graph, get_token_counter(settings.tokenizer or get_reader(settings.reader).tokenizer))
+        examples = run.examples("train")
+        if settings.claims and not run.verdict_path.exists():
+            log.info("Training the verdict reader.")
+            with atomic_path(run.verdict_path) as draft:
+                shutil.copyfile(trained_verdict_reader(linker, examples), draft)
+        counter = get_token_counter(settings.tokenizer or get_reader(run.reader_name()).tokenizer)
+        rules = Rules(run.graph, counter, claims=settings.claims)
         # The clock starts once the graph is embedded, which is done once and cached.
         self._began = time.monotonic() - self._checkpoint.seconds
         self._allowed = 60 * settings.minutes * (1 - _FINISHING_SHARE)
-        reward = reward or get_reward(settings.reward, settings.reader)
-        examples = run.examples("train")
+        reward = reward or get_reward(settings.reward, run.reader_name())
         self._workload = Workload.link(rules, linker, examples, reward)
         self._held_out = Workload.link(rules, linker, run.examples("validation"), reward)
         if not any(query.anchors for query in self._workload.queries):

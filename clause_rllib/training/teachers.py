@@ -10,6 +10,7 @@ from clause_env.graph.store import Graph
 from clause_env.linking.query import Query
 from clause_env.rewards import holds_answer
 from clause_env.rules.actions import ARCHITECT, CURATOR, NAVIGATOR, Choice, Verb
+from clause_env.rules.claims import ClaimFrontier, usual_checks
 from clause_env.rules.episode import Episode, subject_node
 from clause_env.rules.paths import Offer, Trail
 from clause_rllib.training.plans import Plan, route_of, search
@@ -100,6 +101,40 @@ class SentenceTeacher:
 
     def width(self, episode: Episode, choice: Choice) -> float:
         return choice.widest
+
+
+class ClaimTeacher:
+    """Makes the usual checks of a claim, on its annotated relations where it has any."""
+
+    def __init__(self, graph: Graph, query: Query, gold: Gold) -> None:
+        scores = list(query.wording.relation_scores)
+        for name in set(gold.relations).intersection(graph.relations):
+            scores[graph.relations.index(name)] += 1
+        checks = usual_checks(ClaimFrontier(graph, query), list(map(Trail.at, query.anchors)), scores)
+        self._complete = {_check_of(trail) for trail in checks}
+        self._begun = self._complete | {_check_of(trail.parent) for trail in checks if trail.parent}
+
+    def accepts(self, episode: Episode) -> list[int]:
+        choices = [(i, c.trail, c) for i, c in enumerate(episode.choices) if i and c.trail]
+        if episode.agent == CURATOR:
+            return [i for i, trail, _ in choices if _check_of(trail) in self._complete]
+        onward = [
+            (i, trail)
+            for i, trail, c in choices
+            if c.verb in (Verb.ADD, Verb.CONTINUE) and not (c.fan and c.fan.walked)
+            if _check_of(trail, c.offer) in self._begun
+        ]
+        # A bridge is finished before anything else is begun, because leaving it would cost steps to return.
+        return [i for i, trail in onward if trail is episode.position] or [i for i, _ in onward]
+
+    def width(self, episode: Episode, choice: Choice) -> float:
+        return 1
+
+
+def _check_of(trail: Trail, offer: Offer | None = None) -> tuple:
+    if offer:
+        return (*_check_of(trail), offer.relation, offer.shape, offer.other, offer.target)
+    return _check_of(trail.parent, trail.fan.offer) if trail.parent and trail.fan else (trail.anchor,)
 
 
 def is_reachable(graph: Graph, query: Query, gold: Gold) -> bool:

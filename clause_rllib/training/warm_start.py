@@ -19,7 +19,7 @@ from clause_rllib.policy.ragged import starts_of
 from clause_rllib.policy.rollouts import Recorder, Rollout
 from clause_rllib.settings import Settings
 from clause_rllib.training.plans import find_plans
-from clause_rllib.training.teachers import PathTeacher, SentenceTeacher, Teacher
+from clause_rllib.training.teachers import ClaimTeacher, PathTeacher, SentenceTeacher, Teacher
 from clause_rllib.training.workload import Workload, varied_budget
 
 _LEARNING_RATE, _WEIGHT_DECAY, _NOISE = 4e-3, 0.05, 0.25
@@ -86,6 +86,8 @@ def demonstrate(workload: Workload, settings: Settings, random: np.random.Genera
 def _teachers(workload: Workload, questions: Sequence[int]) -> dict[int, Teacher]:
     """A teacher for each question whose evidence is within reach, or that should be left unanswered."""
     graph, golds = workload.rules.graph, workload.golds
+    if workload.rules.claims:
+        return {q: ClaimTeacher(graph, workload.queries[q], golds[q]) for q in questions}
     if graph.has_documents:
         found = {q: SentenceTeacher(graph, workload.queries[q], golds[q]) for q in questions}
         return {q: teacher for q, teacher in found.items() if teacher.sentences or not golds[q].answers}

@@ -66,7 +66,7 @@ class Workload:
     def architecture(self, settings: Settings) -> Architecture:
         graph = self.rules.graph
         return Architecture(
-            self.relations.shape[1], feature_count(graph), not graph.has_documents, settings.shared_head
+            self.relations.shape[1], feature_count(self.rules), not graph.has_documents, settings.shared_head
         )
 
     def episodes(self, questions: Sequence[int] | np.ndarray, budgets: Sequence[Budget]) -> list[Episode]:

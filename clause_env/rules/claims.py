@@ -1,0 +1,102 @@
+"""The frontier of a claim: the edges that could settle it, and the findings that an expected edge is absent."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from heapq import nlargest
+from itertools import islice
+
+from clause_env.linking.query import Anchor
+from clause_env.rules.frontier import Frontier
+from clause_env.rules.paths import Fan, Offer, Shape, Trail
+
+_OWN_RELATIONS, _LACKED_RELATIONS, _LINKS, _BRIDGES = 4, 2, 3, 2
+_NEIGHBOURS_READ = 200
+
+
+class ClaimFrontier(Frontier):
+    """A claim names all its entities, so what matters is how they are connected. Finding that is counted as inspected.
+
+    An anchor offers its edges to other topics, its edges to nodes next to one, the relations most like the claim,
+    and the absence of those that it lacks.
+    """
+
+    def _entity_offers(self, trail: Trail) -> Iterator[Offer]:
+        node = next(iter(trail.ends))
+        others = [anchor for anchor in self._query.anchors if anchor.mention not in trail.mentions]
+        if trail.parent is None:
+            yield from self._existence_offers(trail, node)
+            degree = self._graph.degree
+            # Each pair is offered once, from its smaller side.
+            for other in others:
+                if (degree(node), node) < (degree(other.node), other.node):
+                    yield from self._pair_offers(trail, node, other)
+        elif trail.fan and trail.fan.offer.target is not None:
+            for other in others:
+                yield from (
+                    Offer(trail, r, 1, 1, Shape.JOIN, other) for r in self._best(self._links(node, other), _LINKS)
+                )
+
+    def _existence_offers(self, trail: Trail, node: int) -> Iterator[Offer]:
+        groups = self._graph.groups(node)
+        for relation in self._best(groups, _OWN_RELATIONS):
+            if size := len(groups[relation]) - len(self._graph.neighbours_among(node, relation, [node])):
+                yield Offer(trail, relation, size, 1)
+        for relation in self._query.wording.asked[:_LACKED_RELATIONS]:
+            if 2 * relation not in groups:
+                yield Offer(trail, 2 * relation, 1, 0, Shape.ABSENT)
+
+    def _pair_offers(self, trail: Trail, node: int, other: Anchor) -> Iterator[Offer]:
+        graph, topics = self._graph, {anchor.node for anchor in self._query.anchors}
+        links = self._links(node, other)
+        yield from (Offer(trail, relation, 1, 1, Shape.JOIN, other) for relation in self._best(links, _LINKS))
+        expected = {*graph.groups(node), *(relation ^ 1 for relation in graph.groups(other.node))}
+        yield from (Offer(trail, r, 1, 0, Shape.ABSENT, other) for r in self._best(expected, 1) if r not in links)
+        if not links:
+            edges = (
+                (r, n) for r in self._best(graph.groups(node), _NEIGHBOURS_READ) for n in graph.neighbours(node, r)
+            )
+            bridges = ((r, n) for r, n in islice(edges, _NEIGHBOURS_READ) if n not in topics and self._links(n, other))
+            yield from (Offer(trail, r, 1, 1, target=n, toward=other) for r, n in islice(bridges, _BRIDGES))
+
+    def _links(self, node: int, other: Anchor) -> list[int]:
+        """The relations that lead from `node` to the other topic."""
+        graph, arriving = self._graph, self._graph.groups(other.node)
+        possible = [relation for relation in graph.groups(node) if relation ^ 1 in arriving]
+        self.inspected += len(possible)
+        return [relation for relation in possible if graph.neighbours_among(node, relation, [other.node])]
+
+    def _best(self, relations: Collection[int], count: int) -> list[int]:
+        scores = self._query.wording.relation_scores
+        return nlargest(count, sorted(relations), key=lambda relation: scores[relation >> 1])
+
+
+def usual_checks(frontier: Frontier, starts: list[Trail], scores: list[float]) -> list[Trail]:
+    """A plain way to check a claim, for teachers. `scores` says how much each relation is worth checking.
+
+    Join the topics by direct edges, then by paths of two, and record an absent edge for each that stays apart.
+    For a lone topic, check the likeliest relation that it has, and a likelier one that it lacks.
+    """
+
+    def walk(offer: Offer) -> Trail:
+        return Trail.along(Fan(offer, frontier.edges(offer, 1)))
+
+    def urgency(offer: Offer) -> tuple[bool, bool, float]:
+        return offer.shape is not Shape.JOIN, offer.shape is Shape.ABSENT, -scores[offer.relation >> 1]
+
+    offers = sorted((offer for start in starts for offer in frontier.offers(start)), key=urgency)
+    if len(starts) == 1:
+        own = next((offer for offer in offers if offer.shape is Shape.ONWARD), None)
+        likeliest = max(offers, key=lambda offer: scores[offer.relation >> 1], default=None)
+        return [walk(offer) for offer in dict.fromkeys([own, likeliest]) if offer]
+    group = {start.anchor.mention: start.anchor.mention for start in starts}
+    checks = []
+    for offer in offers:
+        if (other := offer.other or offer.toward) and (old := group[other.mention]) != group[
+            offer.trail.anchor.mention
+        ]:
+            group = {mention: group[offer.trail.anchor.mention] if at == old else at for mention, at in group.items()}
+            trail = walk(offer)
+            onward = (last for last in frontier.offers(trail) if last.other == offer.toward)
+            checks.append(walk(min(onward, key=urgency)) if offer.toward else trail)
+    return checks
