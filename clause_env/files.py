@@ -79,6 +79,10 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             continue
         try:
             record = json.loads(line, parse_int=str, parse_float=str)
+            if "\\ud" in line.lower():
+                json.dumps(record, ensure_ascii=False).encode()
+        except UnicodeEncodeError as error:
+            raise ClauseError(f"{path}, line {number}: holds half of a character, as when an emoji is cut") from error
         except json.JSONDecodeError as error:
             raise ClauseError(f"{path}, line {number}: not valid JSON ({error.msg})") from error
         if not isinstance(record, dict):

@@ -46,9 +46,14 @@ def three_hops() -> Dataset:
     )
 
 
+def learned_price(run: Run, cost: str) -> float:
+    """The multiplier's mean over the last 20 iterations."""
+    return float(np.mean([row[f"price/{cost}"] for row in history(run) if f"price/{cost}" in row][-20:]))
+
+
 def cut_off(retriever: Retriever, examples: list[Example], edges: float) -> tuple[int, Evaluation]:
     """The lowest hard cap that leaves the policy at least this many edges on average."""
-    low, high = 1, 256
+    low, high = int(edges), 2 * int(edges)
     while low < high:
         middle = (low + high) // 2
         enough = scored(retriever, examples, {"edges": middle}).columns["edges"].mean() >= edges
@@ -67,7 +72,7 @@ def edge_target(runs: dict[str, Run]) -> list[str]:
             cap, evaluation = cut_off(retriever, examples, ours["edges"].mean())
             variants[f"{name}, cut off at {cap} edges"] = evaluation
         for label, evaluation in variants.items():
-            c, prices = evaluation.columns, retriever.budget.prices
+            c = evaluation.columns
             within = 100 * np.mean((c["edges"] <= TARGETS.edges) & (c["tokens"] <= TARGETS.tokens))
             means = [
                 c["f1"].mean(),
@@ -76,7 +81,7 @@ def edge_target(runs: dict[str, Run]) -> list[str]:
                 c["tokens"].mean(),
                 within,
             ]
-            rows.append([label, *means, f"{prices.edges:.4f}", f"{prices.tokens:.5f}"])
+            rows.append([label, *means, *(f"{learned_price(runs[name], cost):.4f}" for cost in ("edges", "tokens"))])
     dear, cheap = (results[name].columns for name in ("Fixed penalty 0.003", "Fixed penalty 0.01"))
     slope = (dear["f1"].mean() - cheap["f1"].mean()) / 100 / (dear["edges"].mean() - cheap["edges"].mean())
     return [
@@ -89,7 +94,7 @@ def edge_target(runs: dict[str, Run]) -> list[str]:
             rows,
         ),
         f"The frontier's slope between the two fixed-penalty policies is {slope:.4f} F1 per edge, on a scale of 0 "
-        f"to 1. The learned λ is {retrievers['LC-MAPPO'].budget.prices.edges:.4f}.",
+        f"to 1. The learned λ is {learned_price(runs['LC-MAPPO'], 'edges'):.4f}.",
         "![Multipliers and costs over training](constraints.png)",
     ]
 
@@ -98,7 +103,7 @@ def step_target(run: Run) -> list[str]:
     retriever = Retriever(run)
     result = scored(retriever, per_hop(run.examples("test"), TEST_QUESTIONS // 2))
     c = result.columns
-    row = [f"{c['steps'].mean():.3f}", c["em"].mean(), by_hop(result, "em"), f"{retriever.budget.prices.steps:.3f}"]
+    row = [f"{c['steps'].mean():.3f}", c["em"].mean(), by_hop(result, "em"), f"{learned_price(run, 'steps'):.3f}"]
     return [
         f"## MetaQA, a target of 1.5 steps\n\nNo caps, one seed, {TEST_QUESTIONS // 2:,} test questions per hop count.",
         table(["Steps", "Hits@1", "Hits@1, 1 / 2 / 3 hops", "λ steps"], [row]),

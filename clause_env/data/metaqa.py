@@ -38,7 +38,7 @@ def read_questions(path: Path) -> list[Example]:
         question, _, answers = line.strip().partition("\t")
         if question and not answers:
             raise ClauseError(f"{path}, line {number}: expected a question, a tab, and answers separated by |")
-        if question:
+        if question and (question.strip().lower(), answers.strip().lower().rstrip("s")) != ("question", "answer"):
             examples.append(Example(Question(question.strip()), Gold(tuple(answers.strip().split("|"))), group))
     if not examples:
         raise ClauseError(f"{path} holds no questions")

@@ -33,15 +33,16 @@ def labelled_dataset(linker: Linker, examples: Sequence[Example]) -> Dataset:
 
 
 def spelled_as_in(graph: Graph, examples: Sequence[Example]) -> list[Example]:
-    """The examples, with an answer such as "wind turbines" respelled as the one name that it matches in the graph."""
+    """The examples, with an answer that differs from one name only in letter case or underscores respelled as it."""
 
     def respelled(answer: str) -> str:
-        if answer in (SUPPORTED, REFUTED):
-            return answer
-        names = {graph.name(node) for node in graph.names.find(answer)}
-        # Numbers are left alone: "-5" and "5" differ only in what matching ignores.
-        return names.pop() if len(names) == 1 and any(map(str.isalpha, answer)) else answer
+        names = {name for name in map(graph.name, graph.names.find(answer)) if _folded(name) == _folded(answer)}
+        return names.pop() if len(names) == 1 and answer not in (SUPPORTED, REFUTED) else answer
 
     if graph.has_documents:
         return list(examples)
     return [e._replace(gold=replace(e.gold, answers=tuple(map(respelled, e.gold.answers)))) for e in examples]
+
+
+def _folded(name: str) -> str:
+    return name.replace("_", " ").casefold()

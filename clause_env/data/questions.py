@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from clause_env.errors import ClauseError
 from clause_env.files import atomic_path, read_json_lines
 
 MAX_QUESTION_CHARACTERS = 2000
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 SUPPORTED, REFUTED = "supported", "refuted"  # The answers to a claim.
 
 
@@ -24,6 +26,8 @@ class Question:
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or not self.text.strip():
             raise ClauseError(f"a question must be non-empty text; got {self.text!r}")
+        if _HALF_CHARACTER.search(self.text):
+            raise ClauseError(f"a question must be valid Unicode; got {self.text!a}")
         if len(self.text) > MAX_QUESTION_CHARACTERS:
             raise ClauseError(f"a question may have {MAX_QUESTION_CHARACTERS} characters; got {len(self.text):,}")
 
@@ -57,9 +61,15 @@ def read_examples(path: Path) -> list[Example]:
 def _example(record: dict) -> Example:
     answers = record.get("answers", record.get("answer"))
     answers = [answers] if isinstance(answers, str) else answers
-    if "question" not in record or not isinstance(answers, list) or not all(isinstance(a, str) for a in answers):
+    if (
+        "question" not in record
+        or not isinstance(answers, list)
+        or not all(isinstance(a, str) and a.strip() for a in answers)
+    ):
         raise ClauseError('expected {"question": "...", "answers": ["...", ...]}')
-    support = tuple((title, int(number)) for title, number in record.get("support") or ())
+    support = tuple(
+        (title, int(number)) for title, number in record.get("support") or record.get("supporting_facts") or ()
+    )
     question = Question(record["question"], tuple(map(int, record.get("scope") or ())))
     return Example(
         question,

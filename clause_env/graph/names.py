@@ -11,15 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import regex
 from xxhash import xxh3_64_intdigest
 
 MAX_NAME_WORDS = 24
 MAX_NAMESAKES = 64
 _PREFIX_ONLY = -1
 
-# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}][\u0300-\u036f]*)+")
+# These scripts put no spaces between words, so each of their characters counts as one.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(rf"(?V1)[{_UNSPACED}]\p{{M}}*|(?:[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]\p{{M}}*)+")
+_ASCII_WORD = re.compile("[A-Za-z0-9]+")  # The same for ASCII, and several times as fast.
+_STROKED = str.maketrans("łŁøØđĐħĦı", "lLoOdDhHi") | str.maketrans({"æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"})
+_SEAM = re.compile("(?<=[a-z]{3})(?=[A-Z][a-z])|(?<=[A-Za-z])(?=[0-9])")
+_CODE_GAP = re.compile("(?<=[A-Z])[-_ ](?=[0-9])")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _QUALIFIER = re.compile(r"[\s_]*\([^()]*\)$")
 
@@ -43,7 +48,7 @@ def word_key(word: str) -> str:
 
 
 def word_keys(text: str) -> list[str]:
-    return [word_key(word) for word in _WORD.findall(text)]
+    return [word_key(word) for word in (_ASCII_WORD if text.isascii() else _WORD).findall(text)]
 
 
 def split_words(text: str) -> list[Word]:
@@ -70,6 +75,19 @@ def _name_keys(name: str) -> list[str]:
     return word_keys(name) or [name.strip()]
 
 
+def _forms(name: str) -> set[str]:
+    """The ways to write a name that word keys alone do not bring together."""
+    short = without_qualifier(name)
+    forms = {name, short, _SEAM.sub(" ", short), _CODE_GAP.sub("", short)}  # "Solar Panel", "AB100"
+    if not short.isascii():
+        forms.add(short.translate(_STROKED))
+    if short.endswith(("o", "oes")):
+        forms.add(short + "es" if short.endswith("o") else short[:-2])
+    if len(short) == 2 and short.isalpha() and short.isupper():
+        forms.add(short + "s")
+    return forms
+
+
 class NameIndex:
     """Sorted hashes of every name and of its leading words, so that a scan gives up as soon as no name can match."""
 
@@ -81,7 +99,7 @@ class NameIndex:
     def table(named_nodes: Iterable[tuple[str, int]]) -> pa.Table:
         hashes, nodes, prefixes = [], [], set[int]()
         for name, node in named_nodes:
-            for form in {name, without_qualifier(name)}:
+            for form in _forms(name):
                 keys = _name_keys(form)
                 hashes.append(_hash(" ".join(keys)))
                 nodes.append(node)

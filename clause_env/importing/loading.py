@@ -39,8 +39,11 @@ def load_graph(source: Any, *, nodes: str | PathLike | None = None, columns: Seq
 
 
 def load_documents(source: str | PathLike | Iterable[Passage]) -> Graph:
-    """The store for a JSON Lines file, a folder of text and Markdown files, or passages."""
-    return document_graph(read_passages(_existing(source)) if isinstance(source, str | PathLike) else source)[0]
+    """The store for a JSON Lines file, a folder of text and Markdown files, or `Passage(title, sentences)` objects."""
+    passages = read_passages(_existing(source)) if isinstance(source, str | PathLike) else list(source)
+    if not all(isinstance(passage, Passage) and not isinstance(passage.sentences, str) for passage in passages):
+        raise ClauseError("give each document as Passage(title, sentences), with a sequence of sentences")
+    return document_graph(Passage(title, tuple(sentences)) for title, sentences in passages)[0]
 
 
 def _existing(name: str | PathLike) -> Path:
@@ -55,6 +58,8 @@ def _existing(name: str | PathLike) -> Path:
 def _read_file(path: Path, nodes: Path | None, columns: Sequence[str] | None) -> GraphSource:
     if nodes:
         return neo4j_graph(read_table(nodes, min_columns=2), read_table(path), columns)
+    if columns and path.suffix.lower() in (*rdf.FORMATS, ".graphml"):
+        raise ClauseError(f"--columns is for tables, and {path} is not one")
     if path.suffix.lower() in rdf.FORMATS:
         return rdf.read_rdf(path)
     if path.suffix.lower() == ".graphml":
@@ -68,5 +73,5 @@ def _table_of(triples: Iterable[Sequence[object]]) -> Table:
         if isinstance(triple, str | dict) or len(triple) != 3:
             raise ClauseError(f"triple {number} must be (head, relation, tail); got {triple!r}")
         for column, part in zip(columns, triple, strict=True):
-            column.append("" if part is None else str(part).strip())
+            column.append("" if part is None or part != part else str(part).strip())
     return Table("the triples", ["head", "relation", "tail"], [pa.array(c, pa.large_string()) for c in columns])

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
-from pyoxigraph import Literal, NamedNode, RdfFormat, parse
+from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
 from clause_env.errors import ClauseError
 from clause_env.files import read_text
@@ -30,7 +30,7 @@ _LABELS = (
 
 
 def read_rdf(path: Path) -> GraphSource:
-    labels: defaultdict[object, list[tuple[int, bool, str]]] = defaultdict(list)
+    labels: defaultdict[object, list[tuple[bool, int, str]]] = defaultdict(list)
     nodes: dict[object, int] = {}
     predicates: dict[object, int] = {}
     triples = []
@@ -38,7 +38,7 @@ def read_rdf(path: Path) -> GraphSource:
         for head, predicate, tail, _ in parse(read_text(path), FORMATS[path.suffix.lower()], base_iri="file:///"):
             if isinstance(tail, Literal) and predicate.value in _LABELS:
                 foreign = not (tail.language or "en").startswith("en")
-                labels[head].append((_LABELS.index(predicate.value), foreign, tail.value))
+                labels[head].append((foreign, _LABELS.index(predicate.value), tail.value))
                 continue
             # A literal is the same node whatever its type or language.
             ends = [
@@ -49,13 +49,19 @@ def read_rdf(path: Path) -> GraphSource:
         raise ClauseError(f"{path}, line {error.lineno}: {error.msg}") from error
 
     def name(term: object) -> str:
-        return min(labels[term])[2] if term in labels else _local_name(term)
+        if term in labels:
+            return min(labels[term])[2]
+        # The parser names anonymous nodes at random.
+        return f"_:{nodes[term]}" if isinstance(term, BlankNode) else _local_name(term)
 
     aliases = [
         (alias, node)
         for term, node in nodes.items()
         if term in labels
-        for alias in sorted({_local_name(term), *(label for _, _, label in labels[term])} - {name(term)})
+        for alias in sorted(
+            {*([_local_name(term)] if isinstance(term, NamedNode) else []), *(label for _, _, label in labels[term])}
+            - {name(term)}
+        )
     ]
     # Predicates of the same name, from different vocabularies, are one relation to someone asking in words.
     relations = {label: index for index, label in enumerate(dict.fromkeys(map(name, predicates)))}

@@ -20,6 +20,7 @@ from clause_env.errors import ClauseError
 from clause_env.files import read_json_lines, read_text
 
 _SEPARATORS = "\t|;,"
+_USUAL_SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _SAMPLED_ROWS = 200
 _MAX_TITLE_ROWS, _MAX_ROW_LINES = 5, 200
 
@@ -32,7 +33,7 @@ class Table:
     names: list[str] | None  # None for delimited text, whose first row may or may not be a header.
     columns: list[pa.Array]
     lines: Sequence[int] | None = None  # None where rows have no lines, as in Parquet.
-    skipped: tuple[str, ...] = ()  # Title lines above the table.
+    title_line: int | None = None  # The first line of any text above the table, apart from # comments.
 
     def first_row(self) -> list[str]:
         return [column[0].as_py() for column in self.columns]
@@ -42,7 +43,7 @@ class Table:
         if self.names is not None:
             return self
         return Table(
-            self.origin, self.first_row(), [c[1:] for c in self.columns], self.lines and self.lines[1:], self.skipped
+            self.origin, self.first_row(), [c[1:] for c in self.columns], self.lines and self.lines[1:], self.title_line
         )
 
     def where(self, row: int) -> str:
@@ -66,8 +67,10 @@ def read_table(path: Path, min_columns: int = 3) -> Table:
 
 
 def from_arrow(table: pa.Table, origin: str) -> Table:
-    # Nested columns cannot name a node, but may sit beside those that do.
-    names = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
+    # Nested and binary columns cannot name a node, but may sit beside those that do.
+    names = [
+        field.name for field in table.schema if not (pa.types.is_nested(field.type) or pa.types.is_binary(field.type))
+    ]
     columns = [table[name].cast(pa.large_string()).combine_chunks().fill_null("") for name in names]
     return Table(origin, names, [pc.utf8_trim_whitespace(column) for column in columns])
 
@@ -94,11 +97,11 @@ def _read_delimited(path: Path, min_columns: int) -> Table:
     separator, width = _layout(path, text, min_columns)
     rows: list[list[str]] = []
     lines: list[int] = []
-    skipped: list[str] = []
+    titles: list[int] = []
     for line, cells in _rows(text, separator):
         filled = sum(bool(cell.strip()) for cell in cells)
-        if not rows and len(skipped) < _MAX_TITLE_ROWS and (filled == 1 or len(cells) == 1) and width > 1:
-            skipped.append(separator.join(cells).strip(separator))
+        if not rows and len(titles) < _MAX_TITLE_ROWS and (filled == 1 or len(cells) == 1) and width > 1:
+            titles += [] if cells[0].startswith("#") else [line]
         elif len(cells) < min_columns or any(cell.strip() for cell in cells[width:]):
             raise ClauseError(
                 f"{path}, line {line}: expected {width} fields separated by {separator!r}, found {len(cells)}"
@@ -108,14 +111,15 @@ def _read_delimited(path: Path, min_columns: int) -> Table:
             lines.append(line)
     if not rows:
         raise ClauseError(f"{path} has no rows of {min_columns} or more fields")
-    columns = [_column(cells) for cells in zip(*rows, strict=True)]
-    return Table(str(path), None, [c for c in columns if pc.any(pc.not_equal(c, "")).as_py()], lines, tuple(skipped))
+    return Table(
+        str(path), None, [_column(cells) for cells in zip(*rows, strict=True)], lines, min(titles, default=None)
+    )
 
 
 def _layout(path: Path, text: str, min_columns: int) -> tuple[str, int]:
     """The separator under which the fewest rows differ in their number of fields, and that number."""
     candidates = []
-    for separator in _SEPARATORS:
+    for separator in sorted(_SEPARATORS, key=lambda s: s != _USUAL_SEPARATORS.get(path.suffix.lower())):
         widths = Counter(len(cells) for _, cells in islice(_rows(text[: 1 << 20], separator), _SAMPLED_ROWS))
         candidates += [(count / widths.total(), separator, w) for w, count in widths.items() if w >= min_columns]
     if not candidates:
@@ -126,15 +130,21 @@ def _layout(path: Path, text: str, min_columns: int) -> tuple[str, int]:
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, with their line numbers. A row that is not validly quoted keeps its quotes."""
     lines, at = text.split("\n"), 0
-    # Tab- and pipe-separated graphs are often written with no quoting, so a stray quote must not swallow lines.
-    longest_row = 1 if separator in "\t|" else _MAX_ROW_LINES
     while at < len(lines):
         cells, used = lines[at].split(separator), 1
         if '"' in lines[at]:
-            following = (line + "\n" for line in lines[at : at + longest_row])
+            following = (line + "\n" for line in lines[at : at + _MAX_ROW_LINES])
             reader = csv.reader(following, delimiter=separator, strict=True, skipinitialspace=True)
             with suppress(csv.Error):
-                cells, used = next(reader), reader.line_num
+                quoted = next(reader)
+                # Graphs are often written with no quoting, so a stray quote must not swallow lines that are whole rows.
+                spanned = lines[at : at + reader.line_num]
+                if (
+                    len(spanned) == 1
+                    or any(line.count(separator) != len(cells) - 1 for line in spanned if line)
+                    or len(cells) < 3
+                ):
+                    cells, used = quoted, len(spanned)
         if any(cell.strip() for cell in cells) and not (at == 0 and re.fullmatch("sep=.", lines[0])):
             yield at + 1, cells
         at += used

@@ -6,7 +6,6 @@ import logging
 import re
 from collections.abc import Sequence
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from clause_env.errors import ClauseError
@@ -18,11 +17,12 @@ log = logging.getLogger(__name__)
 
 # Usual column names, in order of preference, without case or punctuation.
 _ROLES = {
-    "head": "head subject startid source src from start subj sub s h node1 entity1 e1",
-    "relation": "relation predicate relationship rel pred property edge type label p r relationtype edgetype",
-    "tail": "tail object endid target dst to end dest destination obj value o t node2 entity2 e2",
+    "head": "startid head subject source src from start subj sub s h node1 entity1 e1",
+    "relation": ":type relation predicate relationship rel pred property edge type label p r relationtype edgetype",
+    "tail": "endid tail object target dst to end dest destination obj value o t node2 entity2 e2",
 }
-_SUFFIXES = ("", "name", "id", "entity", "node", "label")
+_SUFFIXES = ("", "name", "label", "entity", "node", "id")
+_SAMPLED_CELLS = 200
 
 
 def triple_graph(table: Table, columns: Sequence[str] | None = None) -> GraphSource:
@@ -63,46 +63,81 @@ def _node(headers: list[str], cells: Sequence[str], key: int) -> Node:
 
 def _locate(table: Table, columns: Sequence[str] | None) -> tuple[Table, list[int]]:
     """The table without its header, and the positions of the head, relation and tail."""
-    if table.skipped:
-        log.warning("%s: took the text above the table for a title: %s", table.origin, " / ".join(table.skipped))
     header = table.first_row() if table.names is None else table.names
-    known = [_find(header, names) for names in _ROLES.values()]
-    has_header = sum(position is not None for position in known) >= 2
+    found = _recognise(table, header)
+    has_header = table.names is not None or found is not None
     if columns is not None:
-        found = [_position(table, header, column) for column in columns]
-        if len(set(found)) != len(_ROLES):
+        found, has_header = (
+            [_position(table, header, c) for c in columns],
+            has_header or not all(map(str.isdecimal, columns)),
+        )
+        if len(found) != len(_ROLES) or len(set(found)) != len(_ROLES):
             raise ClauseError(
                 f"--columns needs three different columns: head, relation, tail; got {', '.join(columns)}"
             )
-        return table.with_header() if has_header or not all(map(str.isdecimal, columns)) else table, found
-    if None not in known:
-        return table.with_header(), [position for position in known if position is not None]
-    if len(header) == len(_ROLES) and has_header:
+    elif not has_header:
+        found = _by_order(table, header)
+    if found is None:
+        raise _unclear(table, header)
+    if has_header:
+        log.info(
+            "%s: the head, relation and tail are the columns %s.", table.origin, ", ".join(header[c] for c in found)
+        )
+        return table.with_header(), found
+    if table.title_line:
+        raise ClauseError(f"{table.origin}, line {table.title_line}: not a triple, and not a title above a header")
+    log.info("%s has no header; its first triple is %s.", table.origin, " | ".join(header[c] for c in found))
+    return table, found
+
+
+def _recognise(table: Table, header: list[str]) -> list[int] | None:
+    """The three columns, if `header` has usual names for them."""
+    # Gephi's "Type" only says whether an edge is directed.
+    usable = [
+        name if not _only_holds(table, c, "(?i)^(un)?directed$") or _plain(name) != "type" else ""
+        for c, name in enumerate(header)
+    ]
+    head, relation, tail = known = [_find(usable, names) for names in _ROLES.values()]
+    if head is not None and relation is not None and tail is not None:
+        return [head, relation, tail]
+    if len(header) == len(_ROLES) and known.count(None) == 1:
         (other,) = {0, 1, 2} - set(known)
-        return table.with_header(), [other if position is None else position for position in known]
-    if len(header) == len(_ROLES) and table.names is None:
-        _check_relation_in_middle(table)
-        return table, [0, 1, 2]
-    raise ClauseError(
-        f"{table.origin}: cannot tell the head, relation and tail among the columns {', '.join(map(repr, header))}; "
-        "name them with --columns HEAD,RELATION,TAIL"
-    )
+        if relation is None and _only_holds(table, other, r"^[-+.,\d]*$"):
+            raise _unclear(table, header)
+        if relation is None or head == 0 or tail == 2:
+            return [other if position is None else position for position in known]
+    if None not in (head, tail):
+        raise _unclear(table, header)
+    return None
 
 
-def _check_relation_in_middle(table: Table) -> None:
-    distinct = [pc.count_distinct(column).as_py() for column in table.columns]
+def _only_holds(table: Table, column: int, pattern: str) -> bool:
+    cells = table.columns[column][1:_SAMPLED_CELLS]
+    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def _by_order(table: Table, first: list[str]) -> list[int]:
+    used = [c for c, column in enumerate(table.columns) if pc.any(pc.not_equal(column, "")).as_py()]
+    if len(used) != len(_ROLES):
+        raise _unclear(table, first)
+    distinct = [pc.count_distinct(table.columns[c]).as_py() for c in used]
     if distinct[1] > 20 and distinct[1] > 2 * min(distinct):
         raise ClauseError(
             f"{table.origin} has no header, and its middle column has too many values ({distinct[1]:,}) to be the "
             "relation; give the order with --columns, such as --columns 1,3,2"
         )
-    first = table.first_row()
-    if all(pc.sum(pc.equal(pa.concat_arrays(table.columns), cell)).as_py() == 1 for cell in first):
-        log.warning("%s: read the first row as a triple: %s. If it is a header, use --columns.", table.origin, first)
+    return used
+
+
+def _unclear(table: Table, header: list[str]) -> ClauseError:
+    return ClauseError(
+        f"{table.origin}: cannot tell the head, relation and tail among the columns {', '.join(map(repr, header))}; "
+        "name them with --columns HEAD,RELATION,TAIL"
+    )
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"\(.*\)|[\W_]", "", name.casefold())
+    return re.sub(r"\(.*\)|[\W_]", "", name.casefold()) if name.upper() != ":TYPE" else ":type"
 
 
 def _find(header: Sequence[str], names: str) -> int | None:

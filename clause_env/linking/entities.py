@@ -21,7 +21,11 @@ _BRACKETED = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])+)\]")
 _CAPITAL_BONUS, _EXACT_BONUS, _PROPER_NAME_BONUS = 4.0, 1.0, 1.0
 _INFLECTION_PENALTY, _TYPO_PENALTY, _RELATION_WORD_PENALTY = 1.5, 2.0, 3.0
 _TOPIC_SCORE, _SECOND_TOPIC_SCORE, _STRONG_SCORE = 1.5, 4.0, 7.0
-_FUNCTION_WORD_RARITY, _MISSPELLED_RARITY = 2.2, 5.0
+_EMPTY_WORD_RARITY, _FUNCTION_WORD_RARITY, _NAME_RARITY, _MISSPELLED_RARITY = 1.6, 2.2, 4.0, 5.7
+# Words that go with a name without making it another.
+_HONORIFICS = set(
+    word_keys("the mr mrs ms dr prof professor sir president inc llc ltd plc corp corporation company gmbh")
+)
 _LONGEST_PHRASE, _MAX_PHRASES = 4, 64
 
 
@@ -51,17 +55,42 @@ class EntityLinker:
         """The question with its topics masked, and its anchors, best first. `given` entities are the anchors."""
         if given:
             return self._link_given(text, list(dict.fromkeys(given))[:MAX_ANCHORS])
-        mentions = [self._marked(match) for match in _BRACKETED.finditer(text)] or self._unmarked(text)
+        mentions = self._mentions(text)
         strong = [index == 0 or mention.score >= _STRONG_SCORE for index, mention in enumerate(mentions)]
         anchors = [
             Anchor(node, index, mention.exact, strong[index])
             for index, mention in enumerate(mentions)
-            for node in mention.nodes[: max(1, MAX_ANCHORS // len(mentions))]
+            for node in self._likeliest(mention, mentions)
         ]
         for mention in sorted((m for m, sure in zip(mentions, strong, strict=True) if sure), key=lambda m: -m.start):
             text = text[: mention.start] + MASK + text[mention.end :]
         # A marked topic that the graph lacks cannot be made up for by the other topics.
         return text, tuple(anchors[:MAX_ANCHORS]) if all(mention.nodes for mention in mentions) else ()
+
+    def _mentions(self, text: str) -> list[_Mention]:
+        marks = list(_BRACKETED.finditer(text))
+        if marks and all(self._graph.names.find(mark[1]) for mark in marks):
+            return list(map(self._marked, marks))
+        # Brackets around something else may be a footnote, or part of a name such as "Pump [v2]".
+        words = split_words(text)
+        names = list(self._scan(text, words, [word.key for word in words])) if marks else []
+        marks = [
+            mark
+            for mark in marks
+            if self._graph.names.find(mark[1])
+            or not (mark[1].isdecimal() or any(n.start < mark.start() and mark.end() == n.end for n in names))
+        ]
+        return list(map(self._marked, marks)) or self._unmarked(text)
+
+    def _likeliest(self, mention: _Mention, mentions: list[_Mention]) -> list[int]:
+        """Its share of the anchors. Of too many namesakes, those next to another topic come first."""
+        graph, share = self._graph, max(1, MAX_ANCHORS // len(mentions))
+        if len(mention.nodes) <= share:
+            return mention.nodes
+        others = {node for other in mentions if other is not mention for node in other.nodes}
+        return sorted(
+            mention.nodes, key=lambda n: not any(graph.neighbours_among(n, r, others) for r in graph.groups(n))
+        )[:share]
 
     def _link_given(self, text: str, nodes: list[int]) -> tuple[str, tuple[Anchor, ...]]:
         words = split_words(text)
@@ -91,7 +120,7 @@ class EntityLinker:
         found = list(self._scan(text, words, [word.key for word in words]))
         for position, word in enumerate(words):
             covered = any(mention.start <= word.start < mention.end for mention in found)
-            if not covered and rarity(text[word.start : word.end]) >= _MISSPELLED_RARITY:
+            if not covered:
                 for keys in self._respelled(text, words, position):
                     found += [m for m in self._scan(text, words, keys) if m.start <= word.start < m.end]
         chosen: list[_Mention] = []
@@ -99,21 +128,34 @@ class EntityLinker:
             needed = _SECOND_TOPIC_SCORE if chosen else _TOPIC_SCORE
             if mention.score >= needed and not any(mention.overlaps(other) for other in chosen):
                 chosen.append(mention)
-        unknown = [
+        unknown = [w for w in self._name_words(text, words) if not any(m.start <= w.start < m.end for m in chosen)]
+        if any(text[word.start].isupper() for word in unknown):
+            chosen = [mention for mention in chosen if mention.score >= _STRONG_SCORE]
+        chosen = [mention for mention in chosen if not _inside_unknown_name(text, mention, unknown)]
+        missing = [w for w in unknown if text[w.start].isupper() and rarity(text[w.start : w.end]) >= _NAME_RARITY]
+        if chosen and not missing:
+            return chosen
+        # A question that names something that the graph lacks cannot be answered from its other topics.
+        free = [word for word in words if not any(m.start <= word.start < m.end for m in chosen)]
+        meant = [mention for mention in self._by_meaning(text, free) if not any(map(mention.overlaps, chosen))]
+        return chosen + meant if all(any(m.start <= w.start < m.end for m in meant) for w in missing) else []
+
+    def _name_words(self, text: str, words: list[Word]) -> list[Word]:
+        """The words that look like parts of names: numbers, and capitals unless the whole question has them."""
+        headline = len(words) > 1 and all(
+            text[w.start].isupper() for w in (*words[:2], *(w for w in words if len(w.key) > 4))
+        )
+        return [
             word
             for word in words[1:]
-            if text[word.start].isupper()
-            and rarity(text[word.start : word.end]) > _FUNCTION_WORD_RARITY
-            and not any(mention.start <= word.start < mention.end for mention in chosen)
+            if word.key.isdecimal() or (text[word.start].isupper() and not headline and word.key != "i")
+            if word.key not in self._relation_words and word.key not in _HONORIFICS
         ]
-        # Capitals mark names only where some words go without.
-        if unknown and any(text[word.start].islower() for word in words):
-            chosen = [m for m in chosen if m.score >= _STRONG_SCORE and not _inside_unknown_name(text, m, unknown)]
-        return chosen or self._by_meaning(text, words)
 
     def _respelled(self, text: str, words: list[Word], position: int) -> Iterator[list[str]]:
-        keys = [word.key for word in words]
-        for respelling in self._fallback.respellings(text[words[position].start : words[position].end]):
+        keys, written = [word.key for word in words], text[words[position].start : words[position].end]
+        # A word that English uses is meant as written: "Prussia" is no slip for "Russia".
+        for respelling in self._fallback.respellings(written) if rarity(written) >= _MISSPELLED_RARITY else ():
             yield [*keys[:position], respelling, *keys[position + 1 :]]
 
     def _scan(self, text: str, words: list[Word], keys: list[str]) -> Iterator[_Mention]:
@@ -130,7 +172,7 @@ class EntityLinker:
                 score -= _TYPO_PENALTY
             elif written[-1][-1:].lower() != without_qualifier(name)[-1:].lower() and not exact:
                 score -= _INFLECTION_PENALTY
-            content = {word.key for word, w in zip(span, written, strict=True) if rarity(w) > _FUNCTION_WORD_RARITY}
+            content = {word.key for word, w in zip(span, written, strict=True) if rarity(w) > _EMPTY_WORD_RARITY}
             if content <= self._relation_words:
                 score -= _RELATION_WORD_PENALTY
             yield _Mention(start, end, nodes, exact, score)
@@ -162,12 +204,17 @@ class EntityLinker:
         if not spans:
             return []
         best, nodes = self._fallback.nearest([text[start:end] for start, end in spans])
-        return [_Mention(*spans[best], nodes, False, _TOPIC_SCORE)] if nodes else []
+        return [_Mention(*spans[best], nodes, False, _STRONG_SCORE)] if nodes else []
 
 
 def _inside_unknown_name(text: str, mention: _Mention, unknown: list[Word]) -> bool:
-    """True for "Brian" in "Brian Smithson", but not for "Obama" in "President Obama": the rarer part decides."""
-    own = sum(map(rarity, text[mention.start : mention.end].split()))
-    between = {word: text[word.end : mention.start] or text[mention.end : word.start] for word in unknown}
-    beside = (word for word in unknown if all(rarity(w) < _FUNCTION_WORD_RARITY for w in between[word].split()))
-    return sum(rarity(text[word.start : word.end]) for word in beside) >= own
+    """True for "Mexico" in "New Mexico", "Apollo" in "Apollo 13" and "Rings" in "Lord of the Rings"."""
+    for word in unknown:
+        before = word.end <= mention.start
+        between = text[word.end : mention.start] if before else text[mention.end : word.start]
+        if word.key.isdecimal():
+            if between == " " and not before:
+                return True
+        elif between in (" ", "-", ": ") or (between in (" of the ", " and the ") and text[word.start].isupper()):
+            return True
+    return False

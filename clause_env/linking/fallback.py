@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import regex
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
@@ -73,5 +74,8 @@ class NameFallback:
 
 def _are_siblings(written: str, name: str) -> bool:
     """ "Rocky V" is close to "Rocky II" but another thing. "Spielberg" and "NYC" are short forms."""
+    # An English encoder sees little difference between any two names in another script.
+    if not any(regex.search(r"\p{Latin}", text) for text in (written, name)):
+        return True
     own, other = set(word_keys(written)) - {"the", "a", "an"}, set(word_keys(name))
     return bool(own & other and own - other)

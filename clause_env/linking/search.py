@@ -17,7 +17,7 @@ class Bm25:
         self._index.index([word_keys(text) for text in texts], show_progress=False)
 
     def scores(self, text: str) -> np.ndarray:
-        return self._index.get_scores(word_keys(text) or [""])
+        return self._index.get_scores_from_ids(self._index.get_tokens_ids(word_keys(text)))
 
 
 def fuse(lexical: np.ndarray, dense: np.ndarray, dense_weight: float = 0.5) -> np.ndarray:

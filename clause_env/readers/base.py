@@ -77,7 +77,7 @@ def _parse(reply: str, context: Context) -> list[str]:
 
 
 def read_answers(reader: Reader, questions: Sequence[str], contexts: Sequence[Context]) -> list[list[str]]:
-    """The reader's answers. A question with no evidence gets none, rather than a guess; a claim always gets a verdict."""
+    """A question with no evidence gets no answer, rather than a guess. A claim always gets a verdict."""
     asked = [index for index, context in enumerate(contexts) if context.items or context.claim]
     answers = dict(zip(asked, reader.read([questions[i] for i in asked], [contexts[i] for i in asked]), strict=True))
     return [answers.get(index, []) for index in range(len(contexts))]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import zlib
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,24 +52,26 @@ def describe(claim: str, context: Context) -> Case:
     unexplained = proper - {at for name in joined for at in places[name]}
     plain = [key[:_STEM] for at, key in enumerate(keys) if at not in in_names and at not in proper]
 
+    letters = "".join(key for at, key in enumerate(keys) if at not in in_names)
+
     def negated(names: set[str]) -> int:
         return sum(any(0 < min(places[name]) - at <= _NEGATION_REACH for at in negations) for name in names)
 
     def echo(some: Iterable[Triple]) -> list[float]:
         """How much of each fact's relation the claim spells out."""
-        stems = ([key[:_STEM] for key in word_keys(relation_words(fact.relation))] for fact in some)
-        return [sum(stem in plain for stem in relation) / max(len(relation), 1) for relation in stems]
+        names = (word_keys(relation_words(fact.relation)) or [""] for fact in some)
+        return [("".join(name) in letters) + sum(key[:_STEM] in plain for key in name) / len(name) for name in names]
 
     direct = [fact for fact in held if {fact.head, fact.tail} <= named]
     counts = [
         len(negations), len(negations) == 1, len(named), len(joined), len(apart), len(direct), len(held) - len(direct),
         len(absent), sum({fact.head, fact.tail} <= named for fact in absent), negated(joined), negated(apart),
         len({frozenset(groups.get(name, {name})) for name in named}), len(unexplained) / 2, len(proper - in_names) / 2,
-        sum(written[at].isdigit() for at in proper - in_names), 2 * max(echo(held), default=0),
-        2 * max(echo(absent), default=0), 2 * min(echo(direct), default=0), not facts, len(keys) / 10,
+        sum(written[at].isdigit() for at in proper - in_names), max(echo(held), default=0),
+        max(echo(absent), default=0), min(echo(direct), default=0), not facts, len(keys) / 10,
         sum("(" in name for name in named), len(re.findall(r",| and ", claim)) / 2,
     ]  # fmt: skip
-    pairs = [f"{a} {b}" for a, b in zip(plain, plain[1:], strict=False)]
+    pairs = [f"{a} {b}" for a, b in pairwise(plain)]
     relations = (_hashed(fact.relation.lower() for fact in sorted(some)) for some in (held, absent))
     return Case([min(float(count), 5) for count in counts], _hashed([*plain, *pairs]), *relations)
 

@@ -15,9 +15,8 @@ from clause_env.files import cache_dir, digest
 from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query
 from clause_env.readers.verdict import VerdictModel, describe
-from clause_env.rules.claims import ClaimFrontier, usual_checks
+from clause_env.rules.claims import usual_checks
 from clause_env.rules.context import Context, Item
-from clause_env.rules.paths import Trail
 from clause_env.text.tokenizer import get_token_counter
 
 _MAX_CLAIMS, _EPOCHS, _BATCH = 20_000, 4, 128
@@ -62,9 +61,7 @@ def _fit(linker: Linker, examples: Sequence[Example]) -> VerdictModel:
 def _contexts(linker: Linker, query: Query, chance: random.Random) -> Iterator[Context]:
     """The usual checks; then either part of them, or their true facts among others, as text search would give."""
     graph, empty = linker.graph, Context(linker.graph, get_token_counter(), claim=True)
-    checks = usual_checks(
-        ClaimFrontier(graph, query), list(map(Trail.at, query.anchors)), query.wording.relation_scores
-    )
+    checks = usual_checks(graph, query)
     items = [Item.of(graph, trail, end) for trail in checks for end in trail.ends]
     yield empty.extended(items)
     if chance.random() < 0.5 or not query.anchors:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from heapq import nlargest
 from itertools import islice
 
-from clause_env.linking.query import Anchor
+from clause_env.graph.names import relation_words, word_keys
+from clause_env.graph.store import Graph
+from clause_env.linking.query import Anchor, Query
 from clause_env.rules.frontier import Frontier
 from clause_env.rules.paths import Fan, Offer, Shape, Trail
 
 _OWN_RELATIONS, _LACKED_RELATIONS, _LINKS, _BRIDGES = 4, 2, 3, 2
 _NEIGHBOURS_READ = 200
+_SPELLED_OUT = 0.03  # Per letter.
 
 
 class ClaimFrontier(Frontier):
@@ -20,6 +24,15 @@ class ClaimFrontier(Frontier):
     An anchor offers its edges to other topics, its edges to nodes next to one, the relations most like the claim,
     and the absence of those that it lacks.
     """
+
+    def __init__(self, graph: Graph, query: Query) -> None:
+        super().__init__(graph, query)
+        # A relation that the claim spells out, such as "youthclubs" in "a youth club", beats a merely similar one.
+        letters = "".join(word_keys(query.wording.text))
+        self.scores = [
+            score + _SPELLED_OUT * min(len(name), 10) * (len(name) > 3 and name in letters)
+            for score, name in zip(query.wording.relation_scores, _letters_of(graph), strict=True)
+        ]
 
     def _entity_offers(self, trail: Trail) -> Iterator[Offer]:
         node = next(iter(trail.ends))
@@ -42,7 +55,7 @@ class ClaimFrontier(Frontier):
         for relation in self._best(groups, _OWN_RELATIONS):
             if size := len(groups[relation]) - len(self._graph.neighbours_among(node, relation, [node])):
                 yield Offer(trail, relation, size, 1)
-        for relation in self._query.wording.asked[:_LACKED_RELATIONS]:
+        for relation in nlargest(_LACKED_RELATIONS, range(len(self.scores)), key=self.scores.__getitem__):
             if 2 * relation not in groups:
                 yield Offer(trail, 2 * relation, 1, 0, Shape.ABSENT)
 
@@ -67,16 +80,23 @@ class ClaimFrontier(Frontier):
         return [relation for relation in possible if graph.neighbours_among(node, relation, [other.node])]
 
     def _best(self, relations: Collection[int], count: int) -> list[int]:
-        scores = self._query.wording.relation_scores
-        return nlargest(count, sorted(relations), key=lambda relation: scores[relation >> 1])
+        return nlargest(count, sorted(relations), key=lambda relation: self.scores[relation >> 1])
 
 
-def usual_checks(frontier: Frontier, starts: list[Trail], scores: list[float]) -> list[Trail]:
-    """A plain way to check a claim, for teachers. `scores` says how much each relation is worth checking.
+@lru_cache(maxsize=4)
+def _letters_of(graph: Graph) -> list[str]:
+    return ["".join(word_keys(relation_words(name))) for name in graph.relations]
+
+
+def usual_checks(graph: Graph, query: Query, annotated: Collection[str] = ()) -> list[Trail]:
+    """A plain way to check a claim, for teachers. The `annotated` relations are checked first.
 
     Join the topics by direct edges, then by paths of two, and record an absent edge for each that stays apart.
     For a lone topic, check the likeliest relation that it has, and a likelier one that it lacks.
     """
+
+    frontier, starts = ClaimFrontier(graph, query), list(map(Trail.at, query.anchors))
+    scores = [score + (name in annotated) for score, name in zip(frontier.scores, graph.relations, strict=True)]
 
     def walk(offer: Offer) -> Trail:
         return Trail.along(Fan(offer, frontier.edges(offer, 1)))

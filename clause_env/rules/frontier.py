@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator
+from heapq import nlargest
+
+import numpy as np
 
 from clause_env.graph.documents import CONTAINS, MENTIONS
 from clause_env.graph.store import ANYTHING, Graph
@@ -13,7 +16,7 @@ from clause_env.linking.text_scores import TextScores
 from clause_env.rules.paths import MAX_HOPS, Edge, Offer, Shape, Trail
 
 MAX_FAN = 4096
-_RANKED_EDGES = 128
+_RANKED_EDGES, _JOINED_EDGES, _JOINS_TRIED = 128, 100_000, 4
 _SHARPNESS = 8.0
 
 
@@ -95,10 +98,29 @@ class Frontier:
         if self._query.text_scores:
             rows, relevance = self._query.text_scores.rows, self._query.text_scores.relevance
             return sorted(edges, key=lambda edge: -relevance[rows[edge[2]]])[:width]
+        if offer.size > width and (shared := self._toward_other_topics(offer)):
+            return list(dict.fromkeys([*shared, *self._narrowed(edges, offer, arrivals)]))[:width]
         if len(edges) <= width:
             # A target that many paths agree on is the likeliest first answer.
             return sorted(edges, key=lambda edge: -arrivals[edge[2]]) if len(arrivals) < len(edges) else edges
         return self._narrowed(edges, offer, arrivals)[:width]
+
+    def _toward_other_topics(self, offer: Offer) -> list[Edge]:
+        """The edges from an anchor to nodes next to another topic. A cut without them would lose the intersection."""
+        graph, trail, scores = self._graph, offer.trail, self._query.wording.relation_scores
+        others = [a.node for a in self._query.anchors if a.strong and a.mention not in trail.mentions]
+        source, shared = trail.anchor.node, []
+        for other in others if trail.parent is None else ():
+            for relation in nlargest(_JOINS_TRIED, graph.groups(other), key=lambda r: scores[r >> 1]):
+                sides = (
+                    np.asarray(graph.neighbours(source, offer.relation)),
+                    np.asarray(graph.neighbours(other, relation)),
+                )
+                small, large = sorted(sides, key=len)
+                small = small[:_JOINED_EDGES]
+                self.inspected += len(small)
+                shared += small[large[np.searchsorted(large[:-1], small)] == small][:MAX_FAN].tolist()
+        return [(source, offer.relation, target) for target in shared if target != source]
 
     def _read(self, offer: Offer, limit: int) -> list[Edge]:
         relation, anchor = offer.relation, offer.trail.anchor.node

@@ -13,6 +13,7 @@ import numpy as np
 from clause_env.budget import DEFAULT_CAPS
 from clause_env.linking.text_scores import TEXT_FEATURES
 from clause_env.rules.actions import CUTS, Choice, Verb
+from clause_env.rules.claims import ClaimFrontier
 from clause_env.rules.episode import Episode, Rules, subject_node
 from clause_env.rules.paths import MAX_HOPS, Shape
 
@@ -165,7 +166,8 @@ def _text_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
 
 def _claim_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
     """How each offer stands to what has been bought: a claim's topics need to be joined only once."""
-    scores = episode.query.wording.relation_scores
+    assert isinstance(episode.frontier, ClaimFrontier)
+    scores = episode.frontier.scores
     groups = {anchor.mention: {anchor.mention} for anchor in episode.query.anchors}
     for fan in (fan for start in episode.starts for fan in start.fans):
         if other := fan.offer.other or fan.offer.toward:

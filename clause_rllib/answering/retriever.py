@@ -86,6 +86,8 @@ class Retriever:
         self.budget = Budget(settings.caps, prices)
         self._reader = reader if isinstance(reader, Reader) else self.run.reader_name(reader)
         graph = graph or self.run.graph
+        if not isinstance(graph, Graph):
+            raise ClauseError(f"graph must come from load_graph or load_documents; got {graph!r}")
         if graph.has_documents == self.actors.shape.reads_relations:
             raise ClauseError("a run trained on triples cannot answer over documents, nor the other way round")
         tokenizer = tokenizer or (None if reader else settings.tokenizer) or self.reader.tokenizer

@@ -10,7 +10,7 @@ from clause_env.graph.store import Graph
 from clause_env.linking.query import Query
 from clause_env.rewards import holds_answer
 from clause_env.rules.actions import ARCHITECT, CURATOR, NAVIGATOR, Choice, Verb
-from clause_env.rules.claims import ClaimFrontier, usual_checks
+from clause_env.rules.claims import usual_checks
 from clause_env.rules.episode import Episode, subject_node
 from clause_env.rules.paths import Offer, Trail
 from clause_rllib.training.plans import Plan, route_of, search
@@ -107,10 +107,7 @@ class ClaimTeacher:
     """Makes the usual checks of a claim, on its annotated relations where it has any."""
 
     def __init__(self, graph: Graph, query: Query, gold: Gold) -> None:
-        scores = list(query.wording.relation_scores)
-        for name in set(gold.relations).intersection(graph.relations):
-            scores[graph.relations.index(name)] += 1
-        checks = usual_checks(ClaimFrontier(graph, query), list(map(Trail.at, query.anchors)), scores)
+        checks = usual_checks(graph, query, gold.relations)
         self._complete = {_check_of(trail) for trail in checks}
         self._begun = self._complete | {_check_of(trail.parent) for trail in checks if trail.parent}
 

@@ -57,7 +57,16 @@ def test_every_way_of_saving_a_table_gives_the_same_graph(tmp_path, text):
     assert triples_of(load_graph(saved(tmp_path, "graph.CSV", text))) == sorted(TRIPLES)
 
 
-@given(st.lists(st.tuples(*[st.text('ab,;"| \n', min_size=1).map(str.strip).filter(bool)] * 3), min_size=1, max_size=5))
+def is_unambiguous(cell):
+    """A quoted cell whose lines look like whole rows is read as those rows."""
+    return cell and not ("\n" in cell and set(cell) & set(",;|"))
+
+
+@given(
+    st.lists(
+        st.tuples(*[st.text('ab,;"| \n', min_size=1).map(str.strip).filter(is_unambiguous)] * 3), min_size=1, max_size=5
+    )
+)
 def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, rows):
     path = saved(tmp_path_factory.mktemp("csv"), "graph.csv", delimited([HEADER, *rows]))
     assert triples_of(load_graph(path)) == sorted(set(rows))
@@ -99,6 +108,9 @@ def test_a_relation_in_the_last_column_is_not_misread(tmp_path):
         ("g.jsonl", '{"head": "a", "relation": "r", "tail": "b"}\n{"head": "a", "relation": "r"}', "line 2: the tail"),
         ("g.nt", "<http://a> <http://r> <http://b> .\n<http://a> nonsense\n", r"g\.nt, line 2"),
         ("g.csv", "", "no rows"),
+        ("g.csv", "Paris capital_of France\nRome,capital_of,Italy\n", "line 1: not a triple"),
+        ("g.csv", "source,target,weight\nAl,Acme,1\n", "--columns"),
+        ("g.jsonl", '{"head": "a\\ud83d", "relation": "r", "tail": "b"}', "line 1: holds half"),
         ("g.csv", "head,relation,tail\n", "no edges"),
         ("g.parquet", "not parquet", "as Parquet"),
         ("g.graphml", "<graphml", "as GraphML"),
@@ -145,3 +157,46 @@ def test_a_folder_of_documents_becomes_titled_linked_passages(tmp_path):
 def test_a_passage_without_text_names_its_line(tmp_path):
     with pytest.raises(ClauseError, match="line 2"):
         load_documents(saved(tmp_path, "d.jsonl", '{"Title": "A", "text": "Fine."}\n{"title": "B"}\n'))
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "expected"),
+    [
+        (
+            'Al,said,"hi\nBo,likes,Tea\nCy,owns,TV 55"\n',
+            None,
+            [("Al", "said", '"hi'), ("Bo", "likes", "Tea"), ("Cy", "owns", 'TV 55"')],
+        ),
+        ("Heat,genres,a|b|c\n", None, [("Heat", "genres", "a|b|c")]),
+        ("Al,,likes,Tea,0.9\n", ["1", "3", "4"], [("Al", "likes", "Tea")]),
+        ("Object,type,Class\nDog,type,Animal\n", None, [("Dog", "type", "Animal"), ("Object", "type", "Class")]),
+        ("Source,Target,Type,Label\nAl,Bo,Directed,knows\n", None, [("Al", "knows", "Bo")]),
+        (
+            "subject_id,subject_label,predicate_label,object_id,object_label\nQ1,Al,knows,Q2,Bo\n",
+            None,
+            [("Al", "knows", "Bo")],
+        ),
+        (
+            'a\tsaid\t"two\nlines"\nb\tsaid\tone\nc\tsaid\tone\n',
+            None,
+            [("a", "said", "two\nlines"), ("b", "said", "one"), ("c", "said", "one")],
+        ),
+    ],
+)
+def test_misleading_tables_are_read_as_meant(tmp_path, text, columns, expected):
+    assert triples_of(load_graph(saved(tmp_path, "graph.csv", text), columns=columns)) == expected
+
+
+def test_graphml_is_read_as_written_even_where_labels_are_types(tmp_path):
+    text = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+        <key id="k" attr.name="label"/><key id="n" attr.name="serial" attr.type="long"/><key id="r" attr.name="kind"/>
+        <graph edgedefault="undirected">
+        <node id="Bo"><data key="k">Boy</data><data key="n">9007199254740993</data></node><node id="Al"/>
+        <edge source="Al" target="Bo"><data key="r">parent_of</data></edge></graph></graphml>"""
+    expected = [("Al", "parent_of", "Bo"), ("Bo", "label", "Boy"), ("Bo", "serial", "9007199254740993")]
+    assert triples_of(load_graph(saved(tmp_path, "graph.graphml", text))) == expected
+
+
+def test_any_first_heading_is_the_title_and_a_bare_heading_is_kept(tmp_path):
+    path = saved(tmp_path, "e.md", "<!-- draft -->\nValve Guide\n===\nIt turns.\n\n## Price: $500\n")
+    assert read_passages(path) == [("Valve Guide", ("It turns.",)), ("Valve Guide (Price: $500)", ("Price: $500",))]

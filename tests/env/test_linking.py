@@ -7,12 +7,14 @@ from clause_env.data.questions import Question
 from clause_env.graph.build import GraphSource, write_graph
 from clause_env.importing.loading import load_graph
 from clause_env.rules.actions import Verb
+from clause_env.rules.paths import Shape
 from tests.support import act, hop, link, passage_graph, start
 
 NAMES = [
     "Wind_Turbines", "São Paulo", "Portland, Maine", "Portland", "北京大学", "Лев Толстой", 'The "Best" Man',
     "NA", "007", "7", "film", "Time", "Airplane!", "Battery", "Mercury (planet)", "Schwarzenegger",
     "United States of America", "ginger rogers", "Ginger Rogers", "C++", "C#", "C", "-5", "5",
+    "Łódź", "Hero", "TV", "SolarPanel", "AB-100", "दाल", "Pump [v2]", "Mexico", "Russia", "Apollo", "Google",
 ]  # fmt: skip
 
 
@@ -49,6 +51,17 @@ def graph():
         ("who made c#?", "C#"),
         ("who made C?", "C"),
         ("who made -5", "-5"),
+        ("who made Lodz", "Łódź"),
+        ("who makes heroes", "Hero"),
+        ("who makes TVs", "TV"),
+        ("who makes solar panels", "SolarPanel"),
+        ("who makes the AB100", "AB-100"),
+        ("दाल किसने बनाई", "दाल"),
+        ("who made Pump [v2]?", "Pump [v2]"),
+        ("who made Mexico [1]?", "Mexico"),
+        ("Who Is the Founder of Google?", "Google"),
+        ("Who is the Official Maker of Google LLC?", "Google"),
+        ("Time was made by whom?", "Time"),
     ],
 )
 def test_a_topic_is_found_however_it_is_written(graph, question, name):
@@ -58,7 +71,19 @@ def test_a_topic_is_found_however_it_is_written(graph, question, name):
 
 
 @pytest.mark.parametrize(
-    "question", ["who made [Zanzibar]", "who made Zanzibar", "who made the film Zanzibar", "who made [008]", "???"]
+    "question",
+    [
+        "who made [Zanzibar]",
+        "who made Zanzibar",
+        "who made the film Zanzibar",
+        "who made [008]",
+        "who made New Mexico",
+        "who made Apollo 13",
+        "who made [Prussia]",
+        "दिल किसने बनाई",
+        "who made Google in Wakanda",
+        "???",
+    ],
 )
 def test_an_unknown_topic_is_not_replaced_by_a_guess(graph, question):
     assert link(graph, question).anchors == ()
@@ -92,3 +117,22 @@ def test_documents_offer_retrieved_passages_when_no_title_is_named():
 def test_an_empty_or_endless_question_is_refused(text):
     with pytest.raises(ClauseError, match="a question"):
         Question(text)
+
+
+def test_of_many_namesakes_the_one_next_to_the_other_topic_is_kept():
+    source = igraph.Graph([(town, 12 + town) for town in range(12)], directed=True)
+    source.vs["name"] = ["Springfield"] * 12 + [f"State{letter}" for letter in "abcdefghijk"] + ["Illinois"]
+    assert 11 in [anchor.node for anchor in link(load_graph(source), "Springfield in Illinois").anchors]
+
+
+def test_two_hubs_are_intersected_within_a_small_cap():
+    triples = [t for i in range(1000) for t in ((f"c{i}", "country", "Brazil"), (f"d{i}", "zone", "Amazon"))]
+    graph = load_graph([*triples, ("Manaus", "country", "Brazil"), ("Manaus", "zone", "Amazon")])
+    episode = start(graph, "which cities in Brazil are in the zone Amazon", {"edges": 2})
+    hop(episode, "~country", cut=1)
+    hop(episode, "zone", shape=Shape.JOIN)
+    assert list(map(graph.name, episode.position.ends)) == ["Manaus"]
+
+
+def test_a_question_without_words_is_searched_without_error():
+    assert len(link(passage_graph(), "👍").anchors) == 4
