@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,16 +14,20 @@ from clause_env.errors import ClauseError
 from clause_env.files import atomic_path, read_json_lines
 
 MAX_QUESTION_CHARACTERS = 2000
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+SUPPORTED, REFUTED = "supported", "refuted"  # The answers to a claim.
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
     text: str
-    scope: tuple[int, ...] = ()  # The passages that came with the question. Without any, the whole graph is searched.
+    scope: tuple[int, ...] = ()  # The passages or entities that came with it. Without any, linking finds them.
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or not self.text.strip():
             raise ClauseError(f"a question must be non-empty text; got {self.text!r}")
+        if _HALF_CHARACTER.search(self.text):
+            raise ClauseError(f"a question must be valid Unicode; got {self.text!a}")
         if len(self.text) > MAX_QUESTION_CHARACTERS:
             raise ClauseError(f"a question may have {MAX_QUESTION_CHARACTERS} characters; got {len(self.text):,}")
 
@@ -31,6 +36,7 @@ class Question:
 class Gold:
     answers: tuple[str, ...]  # Empty when the right response is "no evidence found".
     support: tuple[tuple[str, int], ...] = ()  # (title, sentence number)
+    relations: tuple[str, ...] = ()  # Those that settle a claim, if annotated. Only teachers use them.
 
 
 class Example(NamedTuple):
@@ -55,17 +61,27 @@ def read_examples(path: Path) -> list[Example]:
 def _example(record: dict) -> Example:
     answers = record.get("answers", record.get("answer"))
     answers = [answers] if isinstance(answers, str) else answers
-    if "question" not in record or not isinstance(answers, list) or not all(isinstance(a, str) for a in answers):
+    if (
+        "question" not in record
+        or not isinstance(answers, list)
+        or not all(isinstance(a, str) and a.strip() for a in answers)
+    ):
         raise ClauseError('expected {"question": "...", "answers": ["...", ...]}')
-    support = tuple((title, int(number)) for title, number in record.get("support") or ())
+    support = tuple(
+        (title, int(number)) for title, number in record.get("support") or record.get("supporting_facts") or ()
+    )
     question = Question(record["question"], tuple(map(int, record.get("scope") or ())))
-    return Example(question, Gold(tuple(a.strip() for a in answers), support), str(record.get("group") or ""))
+    return Example(
+        question,
+        Gold(tuple(a.strip() for a in answers), support, tuple(record.get("relations") or ())),
+        str(record.get("group") or ""),
+    )
 
 
 def write_examples(path: Path, examples: Iterable[Example]) -> None:
     with atomic_path(path) as draft, draft.open("w", encoding="utf-8") as file:
         for question, gold, group in examples:
-            extras = {"support": gold.support, "scope": question.scope, "group": group}
+            extras = {"support": gold.support, "relations": gold.relations, "scope": question.scope, "group": group}
             record = {"question": question.text, "answers": gold.answers} | {k: v for k, v in extras.items() if v}
             file.write(json.dumps(record, ensure_ascii=False) + "\n")
 
