@@ -74,7 +74,10 @@ def read_json(path: Path) -> Any:
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object of a JSON Lines file with its line number. Keys are lower-cased and numbers keep their spelling."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    text = read_text(path)
+    if text.lstrip().startswith("["):
+        raise ClauseError(f"{path} is one JSON array; save it as JSON Lines, with one object on each line")
+    for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
         try:

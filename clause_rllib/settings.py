@@ -137,9 +137,10 @@ DATASET_DEFAULTS: dict[str, dict[str, Any]] = {
         "augment": False,
         "targets": Costs(16, 8, 120),
         "warm_start": 10_000,
-        "warm_start_epochs": 2,
+        "warm_start_epochs": 5,
         "minutes": 10.0,
-        "iterations": 40,
+        "iterations": 20,
+        "entropy": 0.005,
     },
     "generated": {"minutes": 10.0, "iterations": 60, "warm_start": 30_000, "warm_start_epochs": 3},
 }

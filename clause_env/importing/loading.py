@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from clause_env.errors import ClauseError
 from clause_env.graph.build import GraphSource, store_graph
 from clause_env.graph.documents import Passage, document_graph
+from clause_env.graph.names import relation_words
 from clause_env.graph.store import Graph
 from clause_env.importing import rdf
 from clause_env.importing.passages import read_passages
@@ -30,12 +33,12 @@ def load_graph(source: Any, *, nodes: str | PathLike | None = None, columns: Seq
         columns: The head, relation and tail columns of a table, by name or by number from 1.
     """
     if isinstance(source, str | PathLike):
-        return store_graph(_read_file(_existing(source), _existing(nodes) if nodes else None, columns))
+        return _stored(_read_file(_existing(source), _existing(nodes) if nodes else None, columns))
     if isinstance(source, pa.Table):
-        return store_graph(triple_graph(from_arrow(source, "the table"), columns))
+        return _stored(triple_graph(from_arrow(source, "the table"), columns))
     if hasattr(source, "get_edgelist"):
-        return store_graph(from_igraph(source))
-    return store_graph(triple_graph(_table_of(source)))
+        return _stored(from_igraph(source))
+    return _stored(triple_graph(_table_of(source)))
 
 
 def load_documents(source: str | PathLike | Iterable[Passage]) -> Graph:
@@ -44,6 +47,15 @@ def load_documents(source: str | PathLike | Iterable[Passage]) -> Graph:
     if not all(isinstance(passage, Passage) and not isinstance(passage.sentences, str) for passage in passages):
         raise ClauseError("give each document as Passage(title, sentences), with a sequence of sentences")
     return document_graph(Passage(title, tuple(sentences)) for title, sentences in passages)[0]
+
+
+def _stored(source: GraphSource) -> Graph:
+    """Relations that differ only in letter case or underscores are one: the agents could not tell them apart."""
+    first: dict[str, str] = {}
+    names = [first.setdefault(relation_words(name), name) for name in source.relation_names]
+    number = {name: index for index, name in enumerate(first.values())}
+    merged = np.array([number[name] for name in names], np.int32)
+    return store_graph(replace(source, relation_names=list(number), relations=merged[source.relations]))
 
 
 def _existing(name: str | PathLike) -> Path:

@@ -63,11 +63,8 @@ def read_rdf(path: Path) -> GraphSource:
             - {name(term)}
         )
     ]
-    # Predicates of the same name, from different vocabularies, are one relation to someone asking in words.
-    relations = {label: index for index, label in enumerate(dict.fromkeys(map(name, predicates)))}
-    merged = np.array([relations[name(predicate)] for predicate in predicates], np.int64)
     heads, kinds, tails = np.array(triples, np.int64).reshape(-1, 3).T
-    return GraphSource(list(map(name, nodes)), list(relations), heads, merged[kinds], tails, aliases)
+    return GraphSource(list(map(name, nodes)), list(map(name, predicates)), heads, kinds, tails, aliases)
 
 
 def _local_name(term: object) -> str:

@@ -72,7 +72,7 @@ def from_arrow(table: pa.Table, origin: str) -> Table:
         field.name for field in table.schema if not (pa.types.is_nested(field.type) or pa.types.is_binary(field.type))
     ]
     columns = [table[name].cast(pa.large_string()).combine_chunks().fill_null("") for name in names]
-    return Table(origin, names, [pc.utf8_trim_whitespace(column) for column in columns])
+    return Table(origin, names, list(map(_tidied, columns)))
 
 
 def _read_json_lines(path: Path) -> Table:
@@ -151,4 +151,9 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _column(cells: Sequence[str]) -> pa.Array:
-    return pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))
+    return _tidied(pa.array(cells, pa.large_string()))
+
+
+def _tidied(column: pa.Array) -> pa.Array:
+    """Without the invisible differences that would split one name in two."""
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(column, r"[\x{a0}\x{202f}\x00]", " "))

@@ -28,7 +28,8 @@ _SAMPLED_CELLS = 200
 def triple_graph(table: Table, columns: Sequence[str] | None = None) -> GraphSource:
     """`columns` names the head, relation and tail columns, or numbers them from 1."""
     table, found = _locate(table, columns)
-    return GraphSource.from_columns(*(table.filled(c, role) for c, role in zip(found, _ROLES, strict=True)))
+    heads, relations, tails = (table.filled(c, role) for c, role in zip(found, _ROLES, strict=True))
+    return GraphSource.from_columns(heads, relations, tails)
 
 
 def neo4j_graph(nodes: Table, relationships: Table, columns: Sequence[str] | None = None) -> GraphSource:

@@ -51,6 +51,7 @@ def saved(folder, name, text):
         "sep=;\n" + delimited([HEADER, *TRIPLES], ";"),
         delimited([("weight", "target", "source", "type"), *((1, t, h, r) for h, r, t in TRIPLES)]),
         delimited([(*row, "") for row in TRIPLES]),
+        delimited(TRIPLES).replace(", M", ",\xa0M").replace("NA,id", "NA\0,ID"),
     ],
 )
 def test_every_way_of_saving_a_table_gives_the_same_graph(tmp_path, text):
