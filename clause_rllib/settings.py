@@ -52,7 +52,6 @@ class Settings:
     dual_rate: float = 0.05
 
     # Where.
-    address: str | None = None  # A Ray cluster. By default, a local Ray is started.
     runners: int = 0  # 0 samples in the driver.
     learners: int = 0  # 0 learns in the driver.
     gpus: float | None = None  # For each learner. By default, one if the driver has CUDA.

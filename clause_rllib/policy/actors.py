@@ -20,6 +20,7 @@ from clause_rllib.policy.ragged import segment_log_softmax, segment_sum
 PRICE_SENSITIVITY = 10.0
 NEVER = -1e9
 _SLOTS = MAX_HOPS + 1
+_WORTH_DEDUPLICATING = 200  # Choices.
 
 
 @dataclass(frozen=True)
@@ -88,19 +89,22 @@ class PathMatcher(nn.Module):
         return Reading(slots, torch.cat([directed, self.end, torch.zeros_like(self.end)]))
 
     def forward(self, reading: Reading, wording: Tensor, paths: Tensor) -> Tensor:
+        if len(paths) < _WORTH_DEDUPLICATING:
+            return self._match(reading, wording, paths)
         # The same path comes up turn after turn, so each distinct pair is matched once.
         key = wording
         for hop in paths.unbind(dim=1):
             key = torch.unique(key * len(reading.relations) + hop + 1, return_inverse=True)[1]
         sample = key.new_zeros(int(key.max()) + 1).scatter_(0, key, torch.arange(len(key), device=key.device))
-        wording, paths = wording[sample], paths[sample]
+        return self._match(reading, wording[sample], paths[sample]).index_select(0, key)
 
+    def _match(self, reading: Reading, wording: Tensor, paths: Tensor) -> Tensor:
         hops = (paths != NO_RELATION).sum(dim=1)
         rows = torch.arange(len(paths), device=paths.device)
         slots, walked = reading.slots[wording], reading.relations[paths]
         matches = slots[:, :MAX_HOPS] * walked
         parts = [matches.sum(dim=1), matches[rows, hops - 1], slots[rows, hops] * self.end, walked[rows, hops - 1]]
-        return (self.combine(torch.cat(parts, dim=1)) + self.depth(hops)).index_select(0, key)
+        return self.combine(torch.cat(parts, dim=1)) + self.depth(hops)
 
 
 class Actors(nn.Module):
@@ -138,10 +142,11 @@ class Actors(nn.Module):
 
         scores = hidden.new_zeros(len(hidden), 1 + CUTS)
         head_of = turns.agent[owner] % len(self.heads)
-        # Every head runs, even on no rows: distributed learners wait for each other's gradients.
         for index, head in enumerate(self.heads):
             rows = (head_of == index).nonzero()[:, 0]
-            scores.index_copy_(0, rows, head(hidden.index_select(0, rows)))
+            # In training every head runs, even on no rows: distributed learners wait for each other's gradients.
+            if len(rows) or torch.is_grad_enabled():
+                scores.index_copy_(0, rows, head(hidden.index_select(0, rows)))
 
         illegal = turns.quotes == ILLEGAL
         charge = (PRICE_SENSITIVITY * turns.price[owner, None] * turns.quotes).clamp(max=1e4)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import tempfile
 from dataclasses import asdict
 from typing import Any
 
@@ -16,6 +17,7 @@ from ray.rllib.core.rl_module import RLModuleSpec
 from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME, NUM_EPISODES
 
 from clause_env.budget import COST_NAMES
+from clause_env.errors import ClauseError
 from clause_env.rules.actions import CUTS
 from clause_rllib.policy.duals import make_duals
 from clause_rllib.policy.losses import ActorCritic
@@ -45,6 +47,11 @@ class LCMAPPOConfig(AlgorithmConfig):
 
     def task(self, workload: Workload, settings: Settings) -> LCMAPPOConfig:
         """What to train on, and how. Ray must be running."""
+        wanted, available = settings.runners + settings.learners, ray.cluster_resources()["CPU"]
+        if wanted > available:
+            raise ClauseError(
+                f"runners and learners need a core each; {wanted} were asked for, and Ray has {available:g}"
+            )
         self.settings, self.workload = settings, ray.put(workload)
         shape = workload.architecture(settings)
         spec = RLModuleSpec(
@@ -86,6 +93,13 @@ class LCMAPPO(Algorithm):
         super().setup(config)
         self.duals = make_duals(self.config.settings)
         self.push_prices()
+
+    def _setup_logdir(self) -> None:
+        """Outside Tune, RLlib would leave an empty folder in the user's home for every run."""
+        if self._storage:
+            super()._setup_logdir()
+        else:
+            self._logdir = tempfile.gettempdir()
 
     @property
     def network(self) -> ActorCritic:

@@ -54,7 +54,7 @@ class Sweep:
         pending = [(t, asked) for t, asked in trials if not all(self._result_path(t, q).exists() for q in asked)]
         log.info("%d of %d trials to run.", len(pending), len(trials))
         if pending:
-            self._tune(pending, base.settings.address)
+            self._tune(pending)
         table = pa.Table.from_pylist([read_json(self._result_path(t, q)) for t in trainings for q in questions])
         with atomic_path(self.out / "results.parquet") as draft:
             pq.write_table(table, draft)
@@ -74,10 +74,10 @@ class Sweep:
     def _result_path(self, training: Point, asked: Point) -> Path:
         return self.out / "points" / f"{_key(training | asked)}.json"
 
-    def _tune(self, trials: list[tuple[Point, list[Point]]], address: str | None) -> None:
+    def _tune(self, trials: list[tuple[Point, list[Point]]]) -> None:
         os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
         os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"
-        with ray_session(address):
+        with ray_session():
             from ray import tune
 
             results = tune.Tuner(

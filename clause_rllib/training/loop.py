@@ -90,7 +90,7 @@ class _Training:
 
     def go(self) -> None:
         network = None if self._checkpoint.algorithm else self._first_network()
-        with ray_session(self._settings.address), Monitor(self._run.path) as monitor:
+        with ray_session(), Monitor(self._run.path) as monitor:
             from clause_rllib.rllib.algorithm import LCMAPPOConfig
 
             algorithm = LCMAPPOConfig().task(self._workload, self._settings).build_algo()
@@ -145,7 +145,7 @@ class _Training:
     def _load_checkpoint(self) -> _Checkpoint:
         if not self._checkpoint_path.exists():
             return _Checkpoint()
-        prepare_environment(local=self._settings.address is None)  # Unpickling imports Ray.
+        prepare_environment()  # Unpickling imports Ray.
         try:
             return _Checkpoint(**pickle.loads(self._checkpoint_path.read_bytes()))
         except (pickle.UnpicklingError, EOFError, TypeError) as error:
