@@ -40,10 +40,10 @@ def greedy_hops(episode: Episode, action: int) -> int:
 
 
 def top_k_curation(episode: Episode, action: int) -> int:
-    """Once the others have finished, take the first eight paths of the trail that is most like the question."""
+    """When the trained Curator would first pick, take the first eight paths of the trail that is most like the question."""
     if episode.agent != CURATOR:
         return action
-    if episode.picks or episode.passes < 2:
+    if episode.picks or action == STOP_ACTION:
         return STOP_ACTION
 
     def likeness(choice: Choice) -> float:
