@@ -24,7 +24,9 @@ def evidence_reward(questions: Sequence[str], contexts: Sequence[Context], golds
 
 def _judge_evidence(context: Context, gold: Gold) -> float:
     if gold.support:
-        return set_match(context.sentence_ids(), gold.support).f1
+        # A reader suffers more from a missing sentence than from a spare one.
+        match = set_match(context.sentence_ids(), gold.support)
+        return (match.f1 + match.recall) / 2
     if context.graph.has_documents and gold.answers:
         return float(any(holds_answer(context.text, answer) for answer in gold.answers))
     if not gold.answers:

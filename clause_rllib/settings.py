@@ -120,11 +120,11 @@ def costs_from_json(content: dict[str, float | None]) -> Costs:
 
 DOCUMENT_DEFAULTS: dict[str, Any] = {
     "reader": "hf:google/flan-t5-base",
-    "targets": Costs(24, 6, 120),
+    "targets": Costs(24, 6, 122),
     "warm_start": 8000,
     "warm_start_epochs": 6,
     "minutes": 10.0,
-    "iterations": 100,
+    "iterations": 80,
 }
 DATASET_DEFAULTS: dict[str, dict[str, Any]] = {
     "world": {"minutes": 2.0, "iterations": 20, "warm_start": 6000, "warm_start_epochs": 4},

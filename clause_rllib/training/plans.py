@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from clause_env.data.questions import Gold
@@ -20,6 +21,7 @@ Route = tuple[tuple[int, Shape], ...]
 _MAX_HOPS = 3
 _MAX_FAN = 512
 _SEARCHES_PER_WORDING = 8
+_NEARLY_ALL = 0.9
 _MIN_F1, _NEAR_BEST = 0.3, 0.9
 
 
@@ -46,26 +48,40 @@ def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[P
     """The paths that best reproduce each question's answers; none where no path comes close.
 
     A wrong path often fits one question by chance, but seldom all that share its wording, so these vote. Remaining
-    ties go to the number of hops that questions of that length usually need.
+    ties go to the shortest, unless one number of hops fits nearly all the data set's questions.
     """
     by_wording = defaultdict(list)
     for question in questions:
         by_wording[workload.queries[question].wording.text].append(question)
     searched = {text: _search_together(workload, group) for text, group in by_wording.items()}
     given = {query.wording.text for query in workload.queries[: workload.given]}
-    usual_hops: Counter[tuple[int, int]] = Counter()
-    for text, (found, _) in searched.items():
-        for candidates in found.values() if text in given else ():
-            usual_hops.update({(_length_class(text), len(plan.route)) for plan in candidates})
+    own = [
+        candidates
+        for text, (found, _) in searched.items()
+        if text in given
+        for candidates in found.values()
+        if candidates
+    ]
+    usual = _usual_length(own)
     plans = {}
     for text, (found, votes) in searched.items():
         for question, candidates in found.items():
-            usual = [usual_hops[_length_class(text), len(p.route)] * (text in given) for p in candidates]
             ranks = [
-                (votes[p.route], p.f1, _topics(p), u, -len(p.route)) for p, u in zip(candidates, usual, strict=True)
+                (votes[p.route], p.f1, _topics(p), text in given and len(p.route) == usual, -len(p.route))
+                for p in candidates
             ]
             plans[question] = [plan for plan, rank in zip(candidates, ranks, strict=True) if rank == max(ranks)]
     return plans
+
+
+def _usual_length(questions: list[list[Plan]]) -> int | None:
+    """The length of route that fits nearly every question, if one does. Going there and back does not count."""
+    lengths = Counter(n for plans in questions for n in {len(plan.route) for plan in plans if not _retraces(plan)})
+    return min((length for length, count in lengths.items() if count >= _NEARLY_ALL * len(questions)), default=None)
+
+
+def _retraces(plan: Plan) -> bool:
+    return any(second == first ^ 1 for (first, _), (second, _) in pairwise(plan.route[1:]))
 
 
 def _search_together(workload: Workload, questions: list[int]) -> tuple[dict[int, list[Plan]], Counter[Route]]:
@@ -81,10 +97,6 @@ def _search_together(workload: Workload, questions: list[int]) -> tuple[dict[int
         found[question] = fitting or search(graph, query, gold)
         votes.update({plan.route for plan in found[question]})
     return found, votes
-
-
-def _length_class(wording: str) -> int:
-    return len(wording.split()) // 3
 
 
 def _topics(plan: Plan) -> int:

@@ -50,4 +50,4 @@ def test_joint_scores_multiply_precisions_and_recalls():
     scores = score(["Babbage"], context, gold, free_text=True)
     # Answer: P = 1, R = 1/2. Support: P = 1/2, R = 1/3. Joint: P = 1/2, R = 1/6.
     assert (scores["f1"], scores["support_f1"], scores["joint_f1"]) == pytest.approx((2 / 3, 0.4, 0.25))
-    assert evidence_reward(["?"], [context], [gold]) == pytest.approx([0.4])
+    assert evidence_reward(["?"], [context], [gold]) == pytest.approx([(0.4 + 1 / 3) / 2])

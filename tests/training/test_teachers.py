@@ -34,3 +34,17 @@ def test_teachers_earn_the_full_reward_unless_they_slip():
     ):
         lessons = demonstrate(workload_of(graph, [asked] * 10), Settings(varied_share=0), np.random.default_rng(0))
         assert np.median(lessons.rewards) == 1
+
+
+def test_a_longer_path_wins_a_tie_only_where_its_length_fits_nearly_all_questions():
+    graph = load_graph([("A", "spouse", "B"), ("B", "spouse", "A"), ("A", "job", "cook"), ("B", "job", "vet")])
+    tied = example("the job of the partner of the partner of [A]", "cook")
+    chain = load_graph(
+        [("A", "spouse", "B"), ("B", "spouse", "A"), ("A", "job", "cook"), ("B", "son", "C"), ("C", "job", "vet")]
+    )
+    long_ones = [tied, example("the job of the son of the partner of [A]", "vet")]
+    mixed = [tied, example("the job of the partner of [A]", "vet")]
+    hops = [
+        len(find_plans(workload_of(g, qs), [0, 1])[0][0].route) - 1 for g, qs in ((chain, long_ones), (graph, mixed))
+    ]
+    assert hops == [3, 1]
