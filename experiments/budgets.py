@@ -4,9 +4,21 @@ from __future__ import annotations
 
 import random
 
+from clause_env.data.questions import Example
 from clause_env.importing.loading import load_graph
 from clause_rllib.answering.retriever import Retriever
-from experiments.common import by_hop, default_run, difference, per_hop, report, scored, table, triples_of
+from experiments.common import (
+    by_hop,
+    dataset,
+    default_run,
+    difference,
+    per_hop,
+    report,
+    scored,
+    table,
+    trained,
+    triples_of,
+)
 
 PRICES = {
     "edges": (0, 0.002, 0.008, 0.03, 0.12),
@@ -20,10 +32,17 @@ UNUSUAL_CAPS: tuple[dict[str, float | None], ...] = (
     {"tokens": 20},
     {"edges": 3000, "steps": 100, "tokens": 12_000},
 )
-QUESTIONS_PER_HOP, HOTPOT_QUESTIONS = 500, 300
+TIGHT_BUDGETS: tuple[tuple[str, dict[str, float]], ...] = (
+    ("caps", {"edges": 12, "tokens": 128}),
+    ("caps", {"tokens": 64}),
+    ("prices", {"edges": 0.01}),
+    ("prices", {"edges": 0.05}),
+    ("prices", {"tokens": 0.003}),
+)
+QUESTIONS_PER_HOP, HOTPOT_QUESTIONS = 400, 150
 
 
-def price_table(retriever: Retriever, examples: list, score: str) -> str:
+def price_table(retriever: Retriever, examples: list[Example], score: str) -> str:
     rows = []
     for cost, prices in PRICES.items():
         results = [scored(retriever, examples, prices={cost: price}).columns for price in prices]
@@ -32,6 +51,20 @@ def price_table(retriever: Retriever, examples: list, score: str) -> str:
         ]
         rows.append([cost, *cells])
     return table(["Cost", *(f"Price {number}" for number in range(1, 6))], rows)
+
+
+def against_warm_start(retriever: Retriever, examples: list[Example]) -> str:
+    """What reinforcement learning adds to the default run: the reward less the priced costs, from 0 to 100."""
+    warm = Retriever(trained("metaqa-warm-start", lambda: dataset("metaqa"), iterations=0))
+    rows = []
+    for kind, values in TIGHT_BUDGETS:
+        gains = []
+        for team in (retriever, warm):
+            c = scored(team, examples, **{kind: values}).columns
+            paid = sum(100 * price * c[cost] for cost, price in values.items()) if kind == "prices" else 0
+            gains.append((c["em"] + c["f1"]) / 2 - paid)
+        rows.append([f"{kind.capitalize()} {values}", gains[0].mean(), gains[1].mean(), difference(gains[0], gains[1])])
+    return table(["Budget", "Default run", "Its warm start alone", "Change"], rows)
 
 
 def main() -> None:
@@ -63,6 +96,9 @@ def main() -> None:
         price_table(retriever, examples, "f1"),
         f"HotpotQA, {HOTPOT_QUESTIONS} dev questions; the score is support F1.",
         price_table(documents, hotpot.examples("test")[:HOTPOT_QUESTIONS], "support_f1"),
+        "## What reinforcement learning adds\n\nThe same MetaQA questions. The mean of Hits@1 and F1, less the "
+        "priced costs.",
+        against_warm_start(retriever, examples),
         "## Unusual caps and missing edges\n\nThe same MetaQA questions and labels. Cells are 1 / 2 / 3 hops.",
         table(["Setting", "Hits@1", "Against default", "F1", "No evidence, %", "Violations"], rows),
     )

@@ -40,7 +40,7 @@ def greedy_hops(episode: Episode, action: int) -> int:
 
 
 def top_k_curation(episode: Episode, action: int) -> int:
-    """When the trained Curator would first pick, take the first eight paths of the trail that is most like the question."""
+    """When the trained Curator would first pick, take eight paths of the trail most like the question."""
     if episode.agent != CURATOR:
         return action
     if episode.picks or action == STOP_ACTION:

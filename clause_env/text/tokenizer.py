@@ -6,10 +6,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from tokenizers import Tokenizer
 
-from clause_env.errors import ClauseError
 from clause_env.text.models import load_pretrained
 
 DEFAULT_TOKENIZER = "openai-community/gpt2"
@@ -34,9 +33,13 @@ class TokenCounter:
 
 def _load(name: str) -> Tokenizer:
     local = Path(name) / "tokenizer.json"
+    if local.is_file():
+        return Tokenizer.from_file(str(local))
     try:
-        file = str(local) if local.is_file() else load_pretrained(hf_hub_download, name, filename=local.name)
-    except ClauseError:
+        # Unlike a download that finds its file cached, this makes no request at all, which matters in Ray's workers.
+        cached = try_to_load_from_cache(name, local.name)
+        file = cached if isinstance(cached, str) else load_pretrained(hf_hub_download, name, filename=local.name)
+    except ValueError:
         # Older models ship only a vocabulary, which transformers converts.
         from transformers import AutoTokenizer
 

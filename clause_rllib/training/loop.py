@@ -26,6 +26,7 @@ from clause_env.text.tokenizer import get_token_counter
 from clause_rllib.answering.run import Run
 from clause_rllib.launcher import prepare_environment, ray_session
 from clause_rllib.policy.losses import ActorCritic
+from clause_rllib.training.augmentation import augmented
 from clause_rllib.training.monitor import Monitor
 from clause_rllib.training.validation import settle_prices, validate
 from clause_rllib.training.warm_start import progress, warm_start
@@ -82,7 +83,7 @@ class _Training:
         if not any(query.anchors for query in self._workload.queries):
             raise ClauseError("no training question names anything in the graph; do the two belong together?")
         if settings.augment and not run.graph.has_documents:
-            self._workload = self._workload.augmented(linker, examples)
+            self._workload = augmented(self._workload, linker, examples)
 
     @property
     def _seconds(self) -> float:

@@ -91,9 +91,9 @@ def _teachers(workload: Workload, questions: Sequence[int]) -> dict[int, Teacher
     if graph.has_documents:
         found = {q: SentenceTeacher(graph, workload.queries[q], golds[q]) for q in questions}
         return {q: teacher for q, teacher in found.items() if teacher.sentences or not golds[q].answers}
-    return {
-        q: PathTeacher(plans) for q, plans in find_plans(workload, questions).items() if plans or not golds[q].answers
-    }
+    plans = find_plans(workload, [q for q in questions if golds[q].answers])
+    plans |= {q: [plan] for q, plan in workload.dead_ends.items()}
+    return {q: PathTeacher(plans.get(q, [])) for q in questions if plans.get(q) or not golds[q].answers}
 
 
 def _advise(teacher: Teacher, episode: Episode, advice: np.ndarray, random: np.random.Generator) -> int:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
 from clause_env.budget import Budget, Costs
-from clause_env.data.questions import Example, Gold, Question
-from clause_env.generation.unanswerable import extra_examples
-from clause_env.linking.entities import without_brackets
+from clause_env.data.questions import Example, Gold
 from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query, Wording
 from clause_env.rewards import Reward
@@ -22,7 +21,9 @@ from clause_env.rules.observation import feature_count
 from clause_rllib.policy.actors import Architecture
 from clause_rllib.policy.rollouts import Minibatch, Rollout, minibatch
 from clause_rllib.settings import Settings
-from clause_rllib.training.rewording import reworded
+
+if TYPE_CHECKING:
+    from clause_rllib.training.plans import Plan
 
 # (chance of being drawn, lowest, highest). Draws are log-uniform.
 _CAP_RANGES = ((0.6, 2, 1024), (0.2, 1, 12), (0.6, 24, 4096))
@@ -38,26 +39,12 @@ class Workload:
     relations: np.ndarray
     reward: Reward
     given: int  # The first this many questions are the data set's own. Targets apply to them alone.
+    dead_ends: Mapping[int, Plan] = field(default_factory=dict)  # Paths that are right to try but lead nowhere.
 
     @classmethod
     def link(cls, rules: Rules, linker: Linker, examples: Sequence[Example], reward: Reward) -> Workload:
         queries = linker.link([example.question for example in examples], keep=True)
         return cls(rules, queries, [e.gold for e in examples], linker.relation_vectors, reward, len(examples))
-
-    def augmented(self, linker: Linker, examples: Sequence[Example]) -> Workload:
-        """With careless copies of its questions, generated ones, and ones that have no answer."""
-        # Held-out topics must stay unseen, so extra questions use only the topics that training already has.
-        topics = sorted({anchor.node for query in self.queries for anchor in query.anchors})
-        extras = extra_examples(examples, topics, linker.graph, linker.encoder)
-        # Without brackets, linking also offers ordinary words that happen to be names.
-        marked = [example for example in examples[: len(examples) // 4] if "[" in example.question.text]
-        extras += [example._replace(question=Question(without_brackets(example.question.text))) for example in marked]
-        queries = [*self.queries, *linker.link([example.question for example in extras], keep=True)]
-        golds = [*self.golds, *(example.gold for example in extras)]
-        for index, query in reworded(self.queries, linker, self.given):
-            queries.append(query)
-            golds.append(golds[index])
-        return replace(self, queries=queries, golds=golds)
 
     @cached_property
     def _wordings(self) -> list[Wording]:

@@ -39,7 +39,7 @@ def test_local_models_answer_from_the_context(model):
 
 
 def test_an_extractive_reader_sees_past_its_window():
-    context = SimpleNamespace(text="It rained all day. " * 200 + "The key is kept in Oslo.")
+    context = SimpleNamespace(text="It rained all day. " * 200 + "The key is kept in Oslo.", claim=False)
     assert get_reader("hf:distilbert/distilbert-base-cased-distilled-squad").read(
         ["Where is the key kept?"], [context]
     ) == [["Oslo"]]

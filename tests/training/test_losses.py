@@ -68,13 +68,12 @@ def sampled():
     )
     torch.manual_seed(0)
     network, questions = ActorCritic(workload.architecture(Settings())), np.array([0, 1, 0, 1])
-    for head in network.actors.heads:
-        torch.nn.init.normal_(head[2].weight)
-    episodes, recorder = (
-        workload.episodes(questions, [Budget(Costs(6, 4, 60), Costs(0.01, 0.02, 0.001))] * 4),
-        Recorder(),
-    )
-    play(episodes, Team(network.actors, workload.relations, episodes, np.random.default_rng(1)), recorder)
+    budgets = [Budget(Costs(6, 4, 60), Costs(0.01, 0.02, 0.001))] * 4
+    for seed in range(200):  # An untrained team often stops before the Curator has had a turn.
+        episodes, recorder = workload.episodes(questions, budgets), Recorder()
+        play(episodes, Team(network.actors, workload.relations, episodes, np.random.default_rng(seed)), recorder)
+        if any(episode.context.items for episode in episodes):
+            break
     rollout = recorder.finish(episodes, questions, [0.1, 0.2, 0.3, 0.4]).take(np.array([2, 0, 3, 1]))
     return network, workload.minibatch(rollout, Costs(2, 4, 8), CPU), [episodes[index] for index in (2, 0, 3, 1)]
 

@@ -1,8 +1,11 @@
 import numpy as np
 
 from clause_env.importing.loading import load_graph
+from clause_env.linking.linker import Linker
 from clause_env.rules.paths import Shape
+from clause_env.text.encoder import get_encoder
 from clause_rllib.settings import Settings
+from clause_rllib.training.augmentation import augmented
 from clause_rllib.training.plans import find_plans
 from clause_rllib.training.warm_start import demonstrate
 from tests.support import example, film_graph, passage_graph, workload_of
@@ -48,3 +51,15 @@ def test_a_longer_path_wins_a_tie_only_where_its_length_fits_nearly_all_question
         len(find_plans(workload_of(g, qs), [0, 1])[0][0].route) - 1 for g, qs in ((chain, long_ones), (graph, mixed))
     ]
     assert hops == [3, 1]
+
+
+def test_dead_ends_ask_real_wordings_of_topics_that_lack_the_relation():
+    examples = [
+        example("which language is [Top Gun] in", "English"),
+        example("who starred in [Collateral]", "Tom Cruise"),
+    ]
+    graph = film_graph()
+    workload = augmented(workload_of(graph, examples), Linker(graph, get_encoder()), examples)
+    ((index, plan),) = workload.dead_ends.items()
+    assert (workload.queries[index].wording.text, graph.name(plan.anchor)) == ("which language is X in", "Collateral")
+    assert workload.golds[index].answers == ()
