@@ -7,16 +7,16 @@ import random
 from clause_env.data.questions import Example
 from clause_env.importing.loading import load_graph
 from clause_rllib.answering.retriever import Retriever
+from clause_rllib.answering.run import Run
 from experiments.common import (
     by_hop,
-    dataset,
     default_run,
     difference,
+    history,
     per_hop,
     report,
     scored,
     table,
-    trained,
     triples_of,
 )
 
@@ -32,13 +32,6 @@ UNUSUAL_CAPS: tuple[dict[str, float | None], ...] = (
     {"tokens": 20},
     {"edges": 3000, "steps": 100, "tokens": 12_000},
 )
-TIGHT_BUDGETS: tuple[tuple[str, dict[str, float]], ...] = (
-    ("caps", {"edges": 12, "tokens": 128}),
-    ("caps", {"tokens": 64}),
-    ("prices", {"edges": 0.01}),
-    ("prices", {"edges": 0.05}),
-    ("prices", {"tokens": 0.003}),
-)
 QUESTIONS_PER_HOP, HOTPOT_QUESTIONS = 400, 150
 
 
@@ -53,18 +46,14 @@ def price_table(retriever: Retriever, examples: list[Example], score: str) -> st
     return table(["Cost", *(f"Price {number}" for number in range(1, 6))], rows)
 
 
-def against_warm_start(retriever: Retriever, examples: list[Example]) -> str:
-    """What reinforcement learning adds to the default run: the reward less the priced costs, from 0 to 100."""
-    warm = Retriever(trained("metaqa-warm-start", lambda: dataset("metaqa"), iterations=0))
-    rows = []
-    for kind, values in TIGHT_BUDGETS:
-        gains = []
-        for team in (retriever, warm):
-            c = scored(team, examples, **{kind: values}).columns
-            paid = sum(100 * price * c[cost] for cost, price in values.items()) if kind == "prices" else 0
-            gains.append((c["em"] + c["f1"]) / 2 - paid)
-        rows.append([f"{kind.capitalize()} {values}", gains[0].mean(), gains[1].mean(), difference(gains[0], gains[1])])
-    return table(["Budget", "Default run", "Its warm start alone", "Change"], rows)
+def learning_row(run: Run) -> list[object]:
+    scores = {int(row["iteration"]): 100 * row["validation/score"] for row in history(run) if "validation/score" in row}
+    return [
+        run.dataset,
+        scores[0],
+        max(score for at, score in scores.items() if at),
+        max(scores, key=scores.__getitem__),
+    ]
 
 
 def main() -> None:
@@ -96,9 +85,9 @@ def main() -> None:
         price_table(retriever, examples, "f1"),
         f"HotpotQA, {HOTPOT_QUESTIONS} dev questions; the score is support F1.",
         price_table(documents, hotpot.examples("test")[:HOTPOT_QUESTIONS], "support_f1"),
-        "## What reinforcement learning adds\n\nThe same MetaQA questions. The mean of Hits@1 and F1, less the "
-        "priced costs.",
-        against_warm_start(retriever, examples),
+        "## What reinforcement learning adds\n\nThe default runs' validation scores, which pick their checkpoints: the "
+        "reward less the priced costs, under the default budget and varied ones. Iteration 0 is the warm start.",
+        table(["Run", "Warm start", "Best after it", "Iteration kept"], map(learning_row, (run, hotpot))),
         "## Unusual caps and missing edges\n\nThe same MetaQA questions and labels. Cells are 1 / 2 / 3 hops.",
         table(["Setting", "Hits@1", "Against default", "F1", "No evidence, %", "Violations"], rows),
     )

@@ -23,7 +23,7 @@ CANDIDATES = (
     "distilbert/distilbert-base-cased-distilled-squad",
     "HuggingFaceTB/SmolLM2-135M-Instruct",
 )
-QUESTIONS, YES_NO_QUESTIONS = 150, 30
+QUESTIONS = 150
 
 
 def gold_context(graph: Graph, example: Example) -> Context:
@@ -34,9 +34,7 @@ def gold_context(graph: Graph, example: Example) -> Context:
 
 def main() -> None:
     hotpot = dataset("hotpotqa")
-    # Yes/no questions are rare, and no reader is trained here, so more are taken from the rest of the training file.
-    closed = [example for example in hotpot.train if example.gold.answers[0] in ("yes", "no")][:YES_NO_QUESTIONS]
-    examples = [*limited(hotpot.validation, QUESTIONS), *closed]
+    examples = limited(hotpot.validation, QUESTIONS)
     contexts = [gold_context(hotpot.graph, example) for example in examples]
     yes_no = np.array([example.gold.answers[0] in ("yes", "no") for example in examples])
     comparison = np.array([example.group == "comparison" for example in examples])
@@ -70,7 +68,7 @@ def main() -> None:
     report(
         "readers",
         "Readers on HotpotQA's gold evidence",
-        f"{QUESTIONS} validation questions and {len(closed)} more yes/no questions, all from the training file.",
+        f"{len(examples)} validation questions, a slice of the training file. The first reader is the default.",
         table([*header, "ms per question"], rows),
     )
 
