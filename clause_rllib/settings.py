@@ -89,7 +89,8 @@ class Settings:
     def from_json(cls, content: dict[str, Any]) -> Settings:
         if unknown := set(content) - {field.name for field in fields(cls)}:
             raise ClauseError(f"unknown settings: {', '.join(sorted(unknown))}")
-        return cls(**content | {name: costs_from_json(v) for name, v in content.items() if isinstance(v, dict)})
+        costs: dict[str, Any] = {name: costs_from_json(v) for name, v in content.items() if isinstance(v, dict)}
+        return cls(**content | costs)
 
 
 def parse_setting(text: str) -> tuple[str, Any]:

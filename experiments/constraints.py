@@ -41,9 +41,8 @@ TEST_QUESTIONS = 4000
 @cache
 def three_hops() -> Dataset:
     data = dataset("metaqa")
-    return Dataset(
-        data.name, data.graph, *(per_hop(s, None, ["3-hop"]) for s in (data.train, data.validation, data.test))
-    )
+    train, validation, test = (per_hop(s, None, ["3-hop"]) for s in (data.train, data.validation, data.test))
+    return Dataset(data.name, data.graph, train, validation, test)
 
 
 def learned_price(run: Run, cost: str) -> float:

@@ -56,7 +56,7 @@ def _read_records(path: Path) -> Iterator[Passage]:
         ):
             raise ClauseError(f'{path}, line {number}: expected {{"title": "...", "text": "..."}}')
         # Sentences that are given keep their numbers, which supporting facts refer to.
-        yield from [Passage(title.strip(), tuple(text))] if given else _split(title.strip(), str(text))
+        yield from [Passage(title.strip(), tuple(text or ()))] if given else _split(title.strip(), str(text))
 
 
 def _read_file(path: Path) -> Iterator[Passage]:

@@ -176,7 +176,7 @@ def _claim_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
     best = max((scores[choice.offer.relation >> 1] for choice in choices if choice.offer), default=0)
     rows = np.zeros((len(choices), len(CLAIM_FEATURES)), np.float32)
     for row, (_, trail, _, _, offer, _, _) in zip(rows, choices, strict=True):
-        if trail is None or (last := offer or (trail.fan and trail.fan.offer)) is None:
+        if trail is None or (last := offer or (trail.fan.offer if trail.fan else None)) is None:
             continue
         other, own = last.other or last.toward, groups[trail.anchor.mention]
         row[:] = (

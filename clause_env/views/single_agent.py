@@ -30,7 +30,7 @@ class ClauseEnv(gymnasium.Env):
         self.action_space = self.game.action_space()
         self.observation_space = self.game.observation_space()
         self._strict = strict
-        self._mask = np.zeros(self.game.action_space().n, bool)
+        self._mask = np.zeros(int(self.game.action_space().n), np.bool_)
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)

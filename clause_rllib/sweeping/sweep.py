@@ -110,7 +110,7 @@ class Sweep:
     def _trained(self, training: Point) -> Run:
         base, path = Run(self.base), self.out / "runs" / _key(training)
         if not path.exists():
-            splits = (base.examples(split) for split in ("train", "validation", "test"))
+            splits = base.examples("train"), base.examples("validation"), base.examples("test")
             Run.create(path, Dataset(base.dataset, base.graph, *splits), settings_at(training, base.settings))
         train(Run(path))
         return Run(path)
