@@ -40,4 +40,4 @@ def split_by_topic(
             splits[homes.pop()].append(example)
     if not all(splits):
         raise ClauseError(f"training needs questions about three or more different topics; there are {len(topics)}")
-    return Dataset(name, graph, *splits)
+    return Dataset(name, graph, train=splits[0], validation=splits[1], test=splits[2])
