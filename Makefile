@@ -1,7 +1,7 @@
 PYTHON ?= python3
 ENV ?= world
 BIN := .venv/bin
-EXPERIMENTS := accuracy caps budgets constraints ablations frontier own-graphs readers factkg
+EXPERIMENTS := accuracy caps budgets constraints ablations frontier own-graphs readers
 
 .PHONY: install train test lint bench experiments $(EXPERIMENTS)
 
