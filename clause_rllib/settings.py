@@ -128,7 +128,7 @@ DOCUMENT_DEFAULTS: dict[str, Any] = {
     "iterations": 80,
 }
 DATASET_DEFAULTS: dict[str, dict[str, Any]] = {
-    "world": {"minutes": 2.0, "iterations": 20, "warm_start": 6000, "warm_start_epochs": 4},
+    "world": {"minutes": 10.0, "iterations": 20, "warm_start": 6000, "warm_start_epochs": 4},
     "metaqa": {"minutes": 10.0, "iterations": 100},
     "factkg": {
         "claims": True,

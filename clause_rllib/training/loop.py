@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _VALIDATE_EVERY = 20
-_WARM_START_SHARE = 0.5  # Of the time allowed, at most.
+_WARM_START_SHARE = 0.5  # Of the time left after linking, at most.
 _FINISHING_SHARE = 0.03
 
 
@@ -111,7 +111,8 @@ class _Training:
         network = ActorCritic(self._workload.architecture(self._settings)).to(best_device())
         if self._settings.warm_start:
             log.info("Warm start: imitating the evidence of training questions.")
-            warm_start(network, self._workload, self._settings, self._began + _WARM_START_SHARE * self._allowed)
+            deadline = time.monotonic() + _WARM_START_SHARE * (self._allowed - self._seconds)
+            warm_start(network, self._workload, self._settings, deadline)
         return network
 
     def _iterate(self, algorithm: LCMAPPO, monitor: Monitor) -> None:
