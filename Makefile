@@ -1,9 +1,9 @@
 PYTHON ?= python3
 ENV ?= world
 BIN := .venv/bin
-EXPERIMENTS := accuracy caps budgets constraints ablations frontier own-graphs readers
+EXPERIMENTS := accuracy caps budgets constraints ablations frontier own-graphs readers factkg clients
 
-.PHONY: install train test lint bench experiments $(EXPERIMENTS)
+.PHONY: install train test lint bench bench-scale experiments $(EXPERIMENTS)
 
 install: .venv/installed
 
@@ -25,6 +25,9 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks.answering
+
+bench-scale: install
+	$(BIN)/python -m benchmarks.scale
 
 experiments: $(EXPERIMENTS)
 

@@ -16,6 +16,8 @@ from platformdirs import user_cache_path
 
 from clause_env.errors import ClauseError
 
+_DRAFT_DIGITS = 8
+
 
 def cache_dir() -> Path:
     return Path(os.environ.get("CLAUSE_CACHE") or user_cache_path("clause"))
@@ -34,11 +36,16 @@ def digest(parts: Iterable[str | bytes]) -> str:
     return hasher.hexdigest()
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 @contextmanager
 def atomic_path(destination: Path) -> Iterator[Path]:
     """Yield a path to write a file or a folder at; it becomes `destination` only if the block succeeds."""
     destination.parent.mkdir(parents=True, exist_ok=True)
-    draft = destination.with_name(f".{uuid.uuid4().hex[:8]}.{destination.name}")
+    draft = destination.with_name(f".{uuid.uuid4().hex[:_DRAFT_DIGITS]}.{destination.name}")
     try:
         yield draft
         for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
@@ -46,9 +53,19 @@ def atomic_path(destination: Path) -> Iterator[Path]:
                 os.fsync(written.fileno())
         draft.replace(destination)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        _remove(draft)
+
+
+def remove_drafts(folder: Path, name: str = "*") -> None:
+    """Delete what a killed process left of its atomic writes. Hold the lock that keeps other writers out."""
+    for draft in folder.glob(f".{'[0-9a-f]' * _DRAFT_DIGITS}.{name}"):
+        _remove(draft)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def write_json(path: Path, content: object) -> None:

@@ -57,8 +57,7 @@ def training_seconds(run: Run) -> int:
 
 
 def triples_of(graph: Graph) -> list[tuple[str, str, str]]:
-    edges = zip(*(column.tolist() for column in graph.adjacency()), strict=True)
-    return [(graph.name(h), graph.relation_name(r), graph.name(t)) for h, r, t in edges if not r & 1]
+    return [(graph.name(h), graph.relation_name(r), graph.name(t)) for h, r, t in graph.triples().tolist()]
 
 
 def per_hop(examples: Sequence[Example], count: int | None, hops: Sequence[str] = HOPS) -> list[Example]:

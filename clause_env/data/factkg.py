@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import pickle
 from array import array
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from clause_env.data.dataset import Dataset
 from clause_env.data.questions import REFUTED, SUPPORTED, Example, Gold, Question
 from clause_env.errors import ClauseError
+from clause_env.files import file_digest
 from clause_env.graph.build import GraphSource, cached_graph
 from clause_env.graph.store import Graph
 
@@ -28,9 +28,7 @@ def load(folder: Path) -> Dataset:
             f"FactKG cannot be downloaded for you. Get {_GRAPH}, {', '.join(_SPLITS)} from the folder linked at "
             f"github.com/jiho283/FactKG and put them in {folder}."
         )
-    with (folder / _GRAPH).open("rb") as file:
-        content = hashlib.file_digest(file, "sha256").digest()
-    graph = cached_graph(["factkg", content], lambda: _read_graph(folder / _GRAPH))
+    graph = cached_graph(["factkg", file_digest(folder / _GRAPH)], lambda: _read_graph(folder / _GRAPH))
     train, dev, test = (read_claims(folder / name, graph) for name in _SPLITS)
     return Dataset("factkg", graph, train, dev, test, claims=True)
 

@@ -36,7 +36,9 @@ class Question:
 class Gold:
     answers: tuple[str, ...]  # Empty when the right response is "no evidence found".
     support: tuple[tuple[str, int], ...] = ()  # (title, sentence number)
-    relations: tuple[str, ...] = ()  # Those that settle a claim, if annotated. Only teachers use them.
+    relations: tuple[
+        str, ...
+    ] = ()  # Those that lead to the answer or settle the claim, if known. Only teachers use them.
 
 
 class Example(NamedTuple):

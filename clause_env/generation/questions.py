@@ -62,6 +62,7 @@ class QuestionGenerator:
         singulars = set(common) - {key for name in graph.relations for key in word_keys(relation_words(name))}
         self._plurals = [word for word in common if word.endswith("s") and len(word) > 4 and word[:-1] in singulars]
         self._phrasings = [phrasings.get(name) or default_phrasing(name) for name in graph.relations]
+        self._phrased = set(filter(self._phrases, range(2 * len(graph.relations))))
         self._random = random.Random(seed)
 
     def generate(self, count: int) -> list[Generated]:
@@ -92,7 +93,7 @@ class QuestionGenerator:
             return self._random.choice(self._topics)
         node = self._random.randrange(self._graph.node_count)
         # One random step, half of the time, gives the few well-connected nodes their share of the questions.
-        if self._random.random() < 0.5 and (relations := list(self._graph.groups(node))):
+        if self._random.random() < 0.5 and (relations := self._graph.relations_at(node)):
             return self._random.choice(self._graph.neighbours(node, self._random.choice(relations)))
         return node
 
@@ -101,7 +102,7 @@ class QuestionGenerator:
         return phrasing.backward if relation & 1 else phrasing.forward
 
     def _random_relation(self, nodes: Sequence[int]) -> int | None:
-        relations = [r for r in self._graph.groups(self._random.choice(nodes)) if self._phrases(r)]
+        relations = [r for r in self._graph.relations_at(self._random.choice(nodes)) if r in self._phrased]
         return self._random.choice(relations) if relations else None
 
     def _chain(self, topic: int, hops: int) -> Generated | None:
@@ -121,9 +122,9 @@ class QuestionGenerator:
                 return None
             path.append(relation)
         text = self._word(path, self._marked(topic))
-        if hops == 1 and len(self._graph.groups(topic)) == 1 and self._random.random() < 0.2:
+        if hops == 1 and len(self._graph.relations_at(topic)) == 1 and self._random.random() < 0.2:
             text = self._fill(_VAGUE, self._marked(topic))
-        return self._finish(text, nodes, f"{hops}-hop", (topic,), avoids_topic)
+        return self._finish(text, nodes, path, f"{hops}-hop", (topic,), avoids_topic)
 
     def _join(self, member: int) -> Generated | None:
         first, second = self._random_relation([member]), self._random_relation([member])
@@ -137,7 +138,7 @@ class QuestionGenerator:
         phrase = self._fill(self._phrases(first ^ 1), self._marked(topic))
         clause = self._fill(self._phrasings[second >> 1].clause, self._marked(other))
         text = self._random.choice([f"which of {phrase} {clause}", f"which {phrase.removeprefix('the ')} {clause}"])
-        return self._finish(text, answers, "2 topics", (topic, other), False)
+        return self._finish(text, answers, [first, second], "2 topics", (topic, other), False)
 
     def _word(self, path: list[int], phrase: str) -> str:
         while path:
@@ -168,12 +169,13 @@ class QuestionGenerator:
         return self._random.choice(_THINGS if self._random.random() < 0.6 else self._plurals)
 
     def _finish(
-        self, text: str, answers: list[int], shape: str, topics: tuple[int, ...], avoids_topic: bool
+        self, text: str, answers: list[int], path: list[int], shape: str, topics: tuple[int, ...], avoids_topic: bool
     ) -> Generated | None:
         if not 0 < len(answers) <= _MAX_ANSWERS or len(text) >= MAX_QUESTION_CHARACTERS:
             return None
         question = Question(text + self._random.choice(["", "?"]))
-        gold = Gold(tuple(dict.fromkeys(map(self._graph.name, answers))))
+        names = tuple(dict.fromkeys(map(self._graph.name, answers)))
+        gold = Gold(names, relations=tuple(map(self._graph.relation_name, path)))
         return Generated(Example(question, gold, shape), topics, avoids_topic)
 
 

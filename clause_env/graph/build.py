@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -11,12 +12,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from clause_env.errors import ClauseError
-from clause_env.files import atomic_path, cache_dir, digest
+from clause_env.files import atomic_path, cache_dir, digest, remove_drafts
 from clause_env.graph.names import NameIndex
 from clause_env.graph.store import MANIFEST, STORE_FORMAT, Graph, fingerprint
+from clause_env.progress import progress_bar
+
+MAX_EDGES, MAX_RELATIONS = 1_000_000_000, 200_000
+_SLICE = 1 << 22  # Edges worked on at a time, which bounds the size of temporary arrays.
 
 
 @dataclass
@@ -32,25 +37,64 @@ class GraphSource:
     positions: np.ndarray | None = None  # Sentence numbers, in a graph of documents.
 
     @classmethod
-    def from_columns(cls, heads: pa.Array, relations: pa.Array, tails: pa.Array) -> GraphSource:
-        """From three string columns in which a name identifies its node."""
-        nodes = pc.dictionary_encode(pa.concat_arrays([heads, tails]))
-        kinds = pc.dictionary_encode(relations)
-        head_ids, tail_ids = np.split(nodes.indices.to_numpy(), 2)
-        return cls(
-            nodes.dictionary.to_pylist(), kinds.dictionary.to_pylist(), head_ids, kinds.indices.to_numpy(), tail_ids
-        )
+    def from_batches(cls, batches: Iterable[Sequence[pa.Array]]) -> GraphSource:
+        """From batches of three text columns (head, relation, tail), in which a name identifies its node."""
+        nodes, kinds, sizes = _Numbering(), _Numbering(), []
+        for heads, relations, tails in batches:
+            nodes.add(heads, tails)
+            kinds.add(relations)
+            sizes += [len(heads), len(tails)]
+            require_within_limits(len(nodes.names), len(kinds.names))
+        if not sum(sizes):
+            raise ClauseError("the graph has no edges")
+        ends, relations = np.split(nodes.numbers(), np.cumsum(sizes)[:-1]), kinds.numbers()
+        heads, tails = np.concatenate(ends[0::2]), np.concatenate(ends[1::2])
+        return cls(nodes.names.to_pylist(), kinds.names.to_pylist(), heads, relations, tails)
 
     @classmethod
     def from_triples(cls, triples: Iterable[Sequence[str]]) -> GraphSource:
         rows = list(triples)
-        return cls.from_columns(*(pa.array([row[part] for row in rows], pa.large_string()) for part in range(3)))
+        return cls.from_batches([[pa.array([row[part] for row in rows], pa.large_string()) for part in range(3)]])
+
+
+class _Numbering:
+    """Numbers texts in the order of their first appearance, keeping only the distinct ones."""
+
+    def __init__(self) -> None:
+        self.names = pa.array([], pa.large_string())
+        self._waiting: list[pa.Array] = []
+        self._numbers = [np.zeros(0, np.int32)]
+
+    def add(self, *columns: pa.Array) -> None:
+        self._waiting += columns
+        # Each round hashes the known names again; waiting for several times as many keeps the total time linear.
+        if sum(map(len, self._waiting)) > 4 * len(self.names):
+            self._encode()
+
+    def numbers(self) -> np.ndarray:
+        self._encode()
+        self._numbers = [np.concatenate(self._numbers)]
+        return self._numbers[0]
+
+    def _encode(self) -> None:
+        encoded = pc.dictionary_encode(pa.chunked_array([self.names, *self._waiting])).combine_chunks()
+        self._numbers.append(encoded.indices.to_numpy()[len(self.names) :].copy())
+        self.names, self._waiting = encoded.dictionary, []
+
+
+def require_within_limits(nodes: int = 0, relations: int = 0, edges: int = 0) -> None:
+    for count, limit, kind in ((relations, MAX_RELATIONS, "relations"), (edges, MAX_EDGES, "edges")):
+        if count > limit:
+            raise ClauseError(f"the graph has {count:,} {kind} or more, and the limit is {limit:,}")
+    if relations * nodes * nodes >= 1 << 62:
+        raise ClauseError(f"{nodes:,} nodes with {relations:,} relations are more than a store can hold")
 
 
 def write_graph(source: GraphSource, path: Path) -> Graph:
     """Store `source` in the new folder `path`."""
     if not len(source.heads):
         raise ClauseError("the graph has no edges")
+    require_within_limits(len(source.names), len(source.relation_names), len(source.heads))
     tables = _tables(source)
     edge_count = len(tables["edges"]) // 2
     with atomic_path(path) as draft:
@@ -74,8 +118,16 @@ def cached_graph(content: Iterable[str | bytes], read: Callable[[], GraphSource]
     """The store for this content, built in the cache the first time that it is asked for."""
     path = cache_dir() / "graphs" / digest(chain([str(STORE_FORMAT)], content))
     path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        _clear_killed_imports(path.parent)
     with FileLock(path.with_suffix(".lock")):
         return Graph(path) if path.exists() else write_graph(read(), path)
+
+
+def _clear_killed_imports(folder: Path) -> None:
+    for name in {draft.suffix[1:] for draft in folder.glob(".*.*")}:
+        with suppress(Timeout), FileLock(folder / f"{name}.lock", timeout=0):
+            remove_drafts(folder, name)
 
 
 def store_graph(source: GraphSource) -> Graph:
@@ -87,29 +139,44 @@ def store_graph(source: GraphSource) -> Graph:
 
 def _tables(source: GraphSource) -> dict[str, pa.Table]:
     node_count, directions = len(source.names), 2 * len(source.relation_names)
-    if node_count * directions * node_count >= 1 << 63:
-        raise ClauseError(f"{node_count:,} nodes with {directions // 2:,} relations are more than a store can hold")
-    # One integer per edge, (source, relation, target), so that a single sort orders and groups them all.
-    starts = np.concatenate([source.heads, source.tails]).astype(np.int64)
-    relations = np.concatenate([2 * source.relations, 2 * source.relations + 1])
-    keys = (starts * directions + relations) * node_count + np.concatenate([source.tails, source.heads])
-    keys.sort()
-    group_keys, targets = np.divmod(keys[_run_starts(keys)], node_count)
-    first_edges = _run_starts(group_keys)
-    group_nodes, group_relations = np.divmod(group_keys[first_edges], directions)
-    groups = pa.LargeListArray.from_arrays(
-        np.searchsorted(group_nodes, np.arange(node_count + 1)), group_relations.astype(np.int32)
-    )
+    keys = _edge_keys(source)
+    targets, group_keys = np.empty(len(keys), np.int32), keys
+    for part in _slices(len(keys), "grouping"):
+        group_keys[part], targets[part] = np.divmod(keys[part], node_count)
+    starts_group = np.concatenate([_starts_run(group_keys), [True]])
+    group_keys = group_keys[starts_group[:-1]]
+    del keys
+    first_groups = np.searchsorted(group_keys, np.arange(node_count + 1) * directions)
+    group_keys %= directions
+    groups = pa.LargeListArray.from_arrays(first_groups, group_keys.astype(np.int32))
+    del group_keys
     positions = np.full(node_count, -1) if source.positions is None else source.positions
-    named = ((source.names[node], node) for node in np.flatnonzero(positions < 0).tolist())
+    entities = progress_bar("indexing", np.flatnonzero(positions < 0).tolist(), unit="name", unit_scale=True)
     names = pa.array(source.names, pa.large_string())
     return {
         "nodes": pa.table({"name": names, "position": positions.astype(np.int32), "groups": groups}),
-        "groups": pa.table({"first_edge": np.append(first_edges, len(targets))}),
-        "edges": pa.table({"target": targets.astype(np.int32)}),
-        "names": NameIndex.table(chain(named, source.aliases)),
+        "names": NameIndex.table(chain(((source.names[node], node) for node in entities), source.aliases)),
+        "groups": pa.table({"first_edge": np.flatnonzero(starts_group)}),
+        "edges": pa.table({"target": targets}),
     }
 
 
-def _run_starts(ordered: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+def _edge_keys(source: GraphSource) -> np.ndarray:
+    """One integer per distinct edge and direction, (source, relation, target), so that one sort groups them all."""
+    node_count, directions = len(source.names), 2 * len(source.relation_names)
+    both_ways = np.empty((2, len(source.heads)), np.int64)
+    for part in _slices(len(source.heads), "sorting"):
+        heads, kinds, tails = (ids[part].astype(np.int64) for ids in (source.heads, source.relations, source.tails))
+        both_ways[0, part] = (heads * directions + 2 * kinds) * node_count + tails
+        both_ways[1, part] = (tails * directions + 2 * kinds + 1) * node_count + heads
+    keys = both_ways.ravel()
+    keys.sort()
+    return keys[_starts_run(keys)]
+
+
+def _slices(count: int, label: str) -> Iterable[slice]:
+    return progress_bar(label, [slice(first, first + _SLICE) for first in range(0, count, _SLICE)])
+
+
+def _starts_run(ordered: np.ndarray) -> np.ndarray:
+    return np.concatenate([[True], ordered[1:] != ordered[:-1]])

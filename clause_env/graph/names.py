@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -97,15 +98,16 @@ class NameIndex:
 
     @staticmethod
     def table(named_nodes: Iterable[tuple[str, int]]) -> pa.Table:
-        hashes, nodes, prefixes = [], [], set[int]()
+        hashes, nodes, prefixes = array("Q"), array("i"), set[int]()
         for name, node in named_nodes:
             for form in _forms(name):
                 keys = _name_keys(form)
                 hashes.append(_hash(" ".join(keys)))
                 nodes.append(node)
-                prefixes.update(_hash(" ".join(keys[:n])) for n in range(1, min(len(keys), MAX_NAME_WORDS)))
-        hash_column = np.array([*hashes, *prefixes], np.uint64)
-        node_column = np.array(nodes + [_PREFIX_ONLY] * len(prefixes), np.int32)
+                prefixes.update([_hash(" ".join(keys[:n])) for n in range(1, min(len(keys), MAX_NAME_WORDS))])
+        hashes.extend(prefixes)
+        nodes.extend([_PREFIX_ONLY] * len(prefixes))
+        hash_column, node_column = np.array(hashes, np.uint64), np.array(nodes, np.int32)
         order = np.lexsort((node_column, hash_column))
         return pa.table({"hash": hash_column[order], "node": node_column[order]})
 

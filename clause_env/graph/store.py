@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,7 @@ STORE_FORMAT = 1
 MANIFEST = "graph.json"
 ANYTHING = -1  # In place of a node, in the finding that a node has no edge of some relation.
 _CHECKED_BYTES = 32 << 20
+_FEW = 24  # Up to this many items, a Python loop beats a call of NumPy.
 
 
 def fingerprint(path: Path) -> str:
@@ -33,6 +34,14 @@ def fingerprint(path: Path) -> str:
         content = memoryview(file.read_buffer())
     ends = [content] if len(content) <= 2 * _CHECKED_BYTES else [content[:_CHECKED_BYTES], content[-_CHECKED_BYTES:]]
     return "-".join([str(len(content)), *map(xxh3_64_hexdigest, ends)])
+
+
+class Groups(NamedTuple):
+    """The groups of several nodes, laid end to end."""
+
+    owners: np.ndarray  # Positions among the nodes.
+    relations: np.ndarray
+    degrees: np.ndarray
 
 
 class Graph:
@@ -57,7 +66,8 @@ class Graph:
         self._target = _view(edges["target"])
         self._position = _view(nodes["position"])
         self.names = NameIndex(_view(index["hash"]), _view(index["node"]))
-        self.groups = lru_cache(maxsize=1 << 17)(self._read_groups)
+        # The same pages again, for work on many nodes at once.
+        self._arrays = [np.asarray(view) for view in (self._first_group, self._group_relation, self._first_edge)]
         self.name = lru_cache(maxsize=1 << 17)(self._read_name)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -72,37 +82,57 @@ class Graph:
     def _read_name(self, node: int) -> str:
         return "anything" if node == ANYTHING else self.node_names[node].as_py()
 
-    def _read_groups(self, node: int) -> dict[int, range]:
-        """The node's edges by relation, as positions in the edge list. A range's length is the degree."""
-        first_edge = self._first_edge
-        return {
-            self._group_relation[group]: range(first_edge[group], first_edge[group + 1])
-            for group in range(self._first_group[node], self._first_group[node + 1])
-        }
+    def relations_at(self, node: int) -> Sequence[int]:
+        """The sorted relations by which edges leave the node. Nothing is copied."""
+        return self._group_relation[self._first_group[node] : self._first_group[node + 1]]
+
+    def groups(self, nodes: Collection[int]) -> Groups:
+        first_group, relations, first_edge = self._arrays
+        ids = np.fromiter(nodes, np.int64, len(nodes))
+        stops = first_group[1:][ids]
+        counts = stops - first_group[ids]
+        owners = np.arange(len(ids)).repeat(counts)
+        found = np.arange(len(owners)) + (stops - counts.cumsum()).repeat(counts)
+        return Groups(owners, relations[found], first_edge[1:][found] - first_edge[found])
 
     def degree(self, node: int) -> int:
         return self._first_edge[self._first_group[node + 1]] - self._first_edge[self._first_group[node]]
 
     def degrees(self) -> np.ndarray:
-        return np.diff(np.asarray(self._first_edge)[np.asarray(self._first_group)])
+        first_group, _, first_edge = self._arrays
+        return np.diff(first_edge[first_group])
+
+    def relation_degrees(self, node: int) -> tuple[np.ndarray, np.ndarray]:
+        """`relations_at`, and the number of edges of each."""
+        (_, relations, first_edge), first, stop = self._arrays, self._first_group[node], self._first_group[node + 1]
+        return relations[first:stop], first_edge[first + 1 : stop + 1] - first_edge[first:stop]
 
     def neighbours(self, node: int, relation: int) -> Sequence[int]:
         """The sorted targets of one relation. Nothing is copied."""
-        edges = self.groups(node).get(relation)
-        return self._target[edges.start : edges.stop] if edges else ()
+        stop = self._first_group[node + 1]
+        group = bisect_left(self._group_relation, relation, self._first_group[node], stop)
+        if group == stop or self._group_relation[group] != relation:
+            return ()
+        return self._target[self._first_edge[group] : self._first_edge[group + 1]]
 
     def neighbours_among(self, node: int, relation: int, others: Collection[int]) -> list[int]:
         """The members of `others` that `node` reaches by `relation`, in time that follows the smaller side."""
         targets = self.neighbours(node, relation)
-        if len(targets) <= 8 * len(others):
+        if len(targets) <= min(8 * len(others), 8 * _FEW):
             return [target for target in targets if target in others]
+        if len(others) > _FEW:
+            return common_nodes(np.asarray(targets), np.sort(np.fromiter(others, np.int32, len(others)))).tolist()
         last = len(targets) - 1
-        return sorted(other for other in others if targets[bisect_left(targets, other, 0, last)] == other)
+        return sorted([other for other in others if targets[bisect_left(targets, other, 0, last)] == other])
 
-    def adjacency(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(sources, relations, targets) of all edges, in both directions. This reads the whole graph."""
-        relations = np.repeat(np.asarray(self._group_relation), np.diff(np.asarray(self._first_edge)))
-        return np.repeat(np.arange(self.node_count), self.degrees()), relations, np.asarray(self._target)
+    def triples(self) -> np.ndarray:
+        """[triple, 3] The head, forward relation and tail of every triple. This reads the whole graph."""
+        _, group_relations, first_edge = self._arrays
+        heads, relations = (
+            np.arange(self.node_count).repeat(self.degrees()),
+            group_relations.repeat(np.diff(first_edge)),
+        )
+        return np.stack([heads, relations, np.asarray(self._target)], axis=1)[relations % 2 == 0]
 
     def position(self, node: int) -> int:
         """A sentence's number in its passage; -1 for an entity or a passage."""
@@ -126,6 +156,12 @@ class Graph:
             f"{self.node_count:,} entities, {len(self.relations):,} relations, {self.edge_count:,} triples, "
             f"{self.duplicate_count:,} duplicates merged"
         )
+
+
+def common_nodes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """What two sorted arrays share, in time that follows the shorter."""
+    short, long = sorted((first, second), key=len)
+    return short[long[np.searchsorted(long[:-1], short)] == short]
 
 
 def _view(column: pa.Array) -> Sequence[int]:

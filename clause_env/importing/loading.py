@@ -12,14 +12,15 @@ import numpy as np
 import pyarrow as pa
 
 from clause_env.errors import ClauseError
-from clause_env.graph.build import GraphSource, store_graph
+from clause_env.files import file_digest
+from clause_env.graph.build import GraphSource, cached_graph, store_graph
 from clause_env.graph.documents import Passage, document_graph
 from clause_env.graph.names import relation_words
 from clause_env.graph.store import Graph
-from clause_env.importing import rdf
+from clause_env.importing import parquet, rdf
 from clause_env.importing.passages import read_passages
 from clause_env.importing.properties import from_igraph, read_graphml
-from clause_env.importing.tables import Table, from_arrow, read_table
+from clause_env.importing.tables import Table, from_arrow, read_text_table
 from clause_env.importing.triples import neo4j_graph, triple_graph
 
 MAX_TEXT_FILE_BYTES = 2 << 30
@@ -33,7 +34,12 @@ def load_graph(source: Any, *, nodes: str | PathLike | None = None, columns: Seq
         columns: The head, relation and tail columns of a table, by name or by number from 1.
     """
     if isinstance(source, str | PathLike):
-        return _stored(_read_file(_existing(source), _existing(nodes) if nodes else None, columns))
+        path = _existing(source)
+        if _is_parquet(path) and not nodes:
+            # The largest graphs come this way, so a file that has been imported before is not read again.
+            names = parquet.chosen_columns(path, columns)
+            return cached_graph([file_digest(path), *names], lambda: _merged(parquet.read_triples(path, names)))
+        return _stored(_read_file(path, _existing(nodes) if nodes else None, columns))
     if isinstance(source, pa.Table):
         return _stored(triple_graph(from_arrow(source, "the table"), columns))
     if hasattr(source, "get_edgelist"):
@@ -50,33 +56,45 @@ def load_documents(source: str | PathLike | Iterable[Passage]) -> Graph:
 
 
 def _stored(source: GraphSource) -> Graph:
+    return store_graph(_merged(source))
+
+
+def _merged(source: GraphSource) -> GraphSource:
     """Relations that differ only in letter case or underscores are one: the agents could not tell them apart."""
     first: dict[str, str] = {}
     names = [first.setdefault(relation_words(name), name) for name in source.relation_names]
     number = {name: index for index, name in enumerate(first.values())}
     merged = np.array([number[name] for name in names], np.int32)
-    return store_graph(replace(source, relation_names=list(number), relations=merged[source.relations]))
+    return replace(source, relation_names=list(number), relations=merged[source.relations])
 
 
 def _existing(name: str | PathLike) -> Path:
     path = Path(name)
     if not path.exists():
         raise ClauseError(f"{path} does not exist")
-    if path.suffix.lower() != ".parquet" and path.stat().st_size > MAX_TEXT_FILE_BYTES:
+    if not _is_parquet(path) and path.stat().st_size > MAX_TEXT_FILE_BYTES:
         raise ClauseError(f"{path} is larger than the limit of {MAX_TEXT_FILE_BYTES >> 30} GiB for text; use Parquet")
     return path
 
 
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in parquet.SUFFIXES
+
+
+def _read_table(path: Path, min_columns: int = 3) -> Table:
+    return parquet.read_whole(path) if _is_parquet(path) else read_text_table(path, min_columns)
+
+
 def _read_file(path: Path, nodes: Path | None, columns: Sequence[str] | None) -> GraphSource:
     if nodes:
-        return neo4j_graph(read_table(nodes, min_columns=2), read_table(path), columns)
+        return neo4j_graph(_read_table(nodes, min_columns=2), _read_table(path), columns)
     if columns and path.suffix.lower() in (*rdf.FORMATS, ".graphml"):
         raise ClauseError(f"--columns is for tables, and {path} is not one")
     if path.suffix.lower() in rdf.FORMATS:
         return rdf.read_rdf(path)
     if path.suffix.lower() == ".graphml":
         return read_graphml(path)
-    return triple_graph(read_table(path), columns)
+    return triple_graph(_read_table(path), columns)
 
 
 def _table_of(triples: Iterable[Sequence[object]]) -> Table:

@@ -1,4 +1,4 @@
-"""Delimited text, Parquet and JSON Lines as tables of text, each row with the line that it came from."""
+"""Delimited text, Arrow and JSON Lines as tables of text, each row with the line that it came from."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from clause_env.errors import ClauseError
 from clause_env.files import read_json_lines, read_text
@@ -34,6 +33,7 @@ class Table:
     columns: list[pa.Array]
     lines: Sequence[int] | None = None  # None where rows have no lines, as in Parquet.
     title_line: int | None = None  # The first line of any text above the table, apart from # comments.
+    rows_before: int = 0  # If this is one batch of a longer table.
 
     def first_row(self) -> list[str]:
         return [column[0].as_py() for column in self.columns]
@@ -47,7 +47,7 @@ class Table:
         )
 
     def where(self, row: int) -> str:
-        return f"{self.origin}, " + (f"line {self.lines[row]}" if self.lines else f"row {row + 1}")
+        return f"{self.origin}, " + (f"line {self.lines[row]}" if self.lines else f"row {self.rows_before + row + 1}")
 
     def filled(self, column: int, role: str) -> pa.Array:
         """A column in which no cell may be empty."""
@@ -56,22 +56,17 @@ class Table:
         return self.columns[column]
 
 
-def read_table(path: Path, min_columns: int = 3) -> Table:
-    suffix = path.suffix.lower()
-    if suffix in (".parquet", ".pq"):
-        try:
-            return from_arrow(pq.read_table(path), str(path))
-        except (pa.ArrowException, OSError) as error:
-            raise ClauseError(f"cannot read {path} as Parquet: {error}") from error
-    return _read_json_lines(path) if suffix in (".jsonl", ".ndjson", ".json") else _read_delimited(path, min_columns)
+def read_text_table(path: Path, min_columns: int = 3) -> Table:
+    is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
+    return _read_json_lines(path) if is_json else _read_delimited(path, min_columns)
 
 
-def from_arrow(table: pa.Table, origin: str) -> Table:
+def from_arrow(table: pa.Table | pa.RecordBatch, origin: str) -> Table:
     # Nested and binary columns cannot name a node, but may sit beside those that do.
     names = [
         field.name for field in table.schema if not (pa.types.is_nested(field.type) or pa.types.is_binary(field.type))
     ]
-    columns = [table[name].cast(pa.large_string()).combine_chunks().fill_null("") for name in names]
+    columns = [pa.table(table)[name].cast(pa.large_string()).combine_chunks().fill_null("") for name in names]
     return Table(origin, names, list(map(_tidied, columns)))
 
 

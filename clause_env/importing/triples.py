@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from clause_env.errors import ClauseError
@@ -27,13 +28,15 @@ _SAMPLED_CELLS = 200
 
 def triple_graph(table: Table, columns: Sequence[str] | None = None) -> GraphSource:
     """`columns` names the head, relation and tail columns, or numbers them from 1."""
-    table, found = _locate(table, columns)
-    heads, relations, tails = (table.filled(c, role) for c, role in zip(found, _ROLES, strict=True))
-    return GraphSource.from_columns(heads, relations, tails)
+    return GraphSource.from_batches([triple_columns(*locate(table, columns))])
+
+
+def triple_columns(table: Table, found: Iterable[int]) -> list[pa.Array]:
+    return [table.filled(column, role) for column, role in zip(found, _ROLES, strict=True)]
 
 
 def neo4j_graph(nodes: Table, relationships: Table, columns: Sequence[str] | None = None) -> GraphSource:
-    nodes, (relationships, found) = nodes.with_header(), _locate(relationships, columns)
+    nodes, (relationships, found) = nodes.with_header(), locate(relationships, columns)
     headers = nodes.names or []
     key = next((i for i, name in enumerate(headers) if re.search(r":ID\b", name, re.IGNORECASE)), None)
     key = _find(headers, "id nodeid identifier") if key is None else key
@@ -44,7 +47,7 @@ def neo4j_graph(nodes: Table, relationships: Table, columns: Sequence[str] | Non
         if cells[key] in by_key or not cells[key]:
             raise ClauseError(f"{nodes.where(row)}: the id {cells[key]!r} is empty or used twice")
         by_key[cells[key]] = _node(headers, cells, key)
-    heads, kinds, tails = (relationships.filled(c, role).to_pylist() for c, role in zip(found, _ROLES, strict=True))
+    heads, kinds, tails = (column.to_pylist() for column in triple_columns(relationships, found))
     for row, ends in enumerate(zip(heads, tails, strict=True)):
         if unknown := [end for end in ends if end not in by_key]:
             raise ClauseError(f"{relationships.where(row)}: {nodes.origin} has no node with the id {unknown[0]!r}")
@@ -62,7 +65,7 @@ def _node(headers: list[str], cells: Sequence[str], key: int) -> Node:
     return properties
 
 
-def _locate(table: Table, columns: Sequence[str] | None) -> tuple[Table, list[int]]:
+def locate(table: Table, columns: Sequence[str] | None) -> tuple[Table, list[int]]:
     """The table without its header, and the positions of the head, relation and tail."""
     header = table.first_row() if table.names is None else table.names
     found = _recognise(table, header)

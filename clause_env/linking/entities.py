@@ -89,7 +89,7 @@ class EntityLinker:
             return mention.nodes
         others = {node for other in mentions if other is not mention for node in other.nodes}
         return sorted(
-            mention.nodes, key=lambda n: not any(graph.neighbours_among(n, r, others) for r in graph.groups(n))
+            mention.nodes, key=lambda n: not any(graph.neighbours_among(n, r, others) for r in graph.relations_at(n))
         )[:share]
 
     def _link_given(self, text: str, nodes: list[int]) -> tuple[str, tuple[Anchor, ...]]:

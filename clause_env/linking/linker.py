@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,7 +17,7 @@ from clause_env.linking.query import Query, Wording
 from clause_env.linking.search import top
 from clause_env.text.encoder import Encoder
 
-_RELATIONS_ASKED = 16
+_RELATIONS_ASKED, _SHARPNESS = 16, 8.0
 
 
 class Linker:
@@ -58,5 +59,7 @@ class Linker:
         for text, (pooled, tokens) in zip(distinct, self.encoder.encode_questions(distinct, keep), strict=True):
             by_token = (tokens.astype(np.float32) @ self.relation_vectors.T).max(axis=0)
             scores = (by_token + self.relation_vectors @ pooled) / 2
-            wordings[text] = Wording(text, pooled, tokens, scores.tolist(), top(scores, _RELATIONS_ASKED).tolist())
+            asked, best = np.zeros_like(scores), top(scores, _RELATIONS_ASKED)
+            asked[best] = np.exp(_SHARPNESS * (scores[best] - scores[best[0]]))
+            wordings[text] = Wording(text, pooled, tokens, array("f", scores.tobytes()), asked)
         return wordings

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from array import array
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -27,8 +29,8 @@ class Wording:
     text: str
     pooled: np.ndarray
     tokens: np.ndarray
-    relation_scores: list[float]  # Similarity to each relation's name.
-    asked: list[int]  # The most similar relations, best first.
+    relation_scores: array[float]  # Similarity to each relation's name. Python and NumPy both read it quickly.
+    asked: np.ndarray  # [relation] 1 for the most similar, falling quickly for the next few, and 0 for the rest.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,3 +39,7 @@ class Query:
     wording: Wording
     anchors: tuple[Anchor, ...]
     text_scores: TextScores | None = None  # Only in a graph of documents.
+
+    @cached_property
+    def topics(self) -> int:
+        return len({anchor.mention for anchor in self.anchors if anchor.strong})

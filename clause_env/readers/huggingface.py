@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import torch
 import transformers
-from tqdm import tqdm
 
 from clause_env.errors import ClauseError
+from clause_env.progress import progress_bar
 from clause_env.readers.base import LanguageModel, Reader, require_questions
 from clause_env.rules.context import Context
 from clause_env.text.models import best_device, fast_dtype, load_pretrained, quieten_transformers
@@ -42,7 +42,7 @@ class _LocalModel:
         """`run` over batches of similar length, which need little padding."""
         order = sorted(range(len(inputs)), key=lambda index: len(str(inputs[index])))
         replies: dict[int, str] = {}
-        for first in tqdm(range(0, len(order), _BATCH), "reading", unit="batch", leave=False, delay=5, disable=None):
+        for first in progress_bar("reading", range(0, len(order), _BATCH), unit="batch"):
             batch = order[first : first + _BATCH]
             with self._lock, torch.inference_mode():
                 replies.update(zip(batch, run([inputs[index] for index in batch]), strict=True))

@@ -51,31 +51,33 @@ class ClaimFrontier(Frontier):
                 )
 
     def _existence_offers(self, trail: Trail, node: int) -> Iterator[Offer]:
-        groups = self._graph.groups(node)
-        for relation in self._best(groups, _OWN_RELATIONS):
-            if size := len(groups[relation]) - len(self._graph.neighbours_among(node, relation, [node])):
+        graph = self._graph
+        for relation in self._best(graph.relations_at(node), _OWN_RELATIONS):
+            if size := len(graph.neighbours(node, relation)) - len(graph.neighbours_among(node, relation, [node])):
                 yield Offer(trail, relation, size, 1)
         for relation in nlargest(_LACKED_RELATIONS, range(len(self.scores)), key=self.scores.__getitem__):
-            if 2 * relation not in groups:
+            if not graph.neighbours(node, 2 * relation):
                 yield Offer(trail, 2 * relation, 1, 0, Shape.ABSENT)
 
     def _pair_offers(self, trail: Trail, node: int, other: Anchor) -> Iterator[Offer]:
         graph, topics = self._graph, {anchor.node for anchor in self._query.anchors}
         links = self._links(node, other)
         yield from (Offer(trail, relation, 1, 1, Shape.JOIN, other) for relation in self._best(links, _LINKS))
-        expected = {*graph.groups(node), *(relation ^ 1 for relation in graph.groups(other.node))}
+        expected = {*graph.relations_at(node), *(relation ^ 1 for relation in graph.relations_at(other.node))}
         yield from (Offer(trail, r, 1, 0, Shape.ABSENT, other) for r in self._best(expected, 1) if r not in links)
         if not links:
             edges = (
-                (r, n) for r in self._best(graph.groups(node), _NEIGHBOURS_READ) for n in graph.neighbours(node, r)
+                (r, n)
+                for r in self._best(graph.relations_at(node), _NEIGHBOURS_READ)
+                for n in graph.neighbours(node, r)
             )
             bridges = ((r, n) for r, n in islice(edges, _NEIGHBOURS_READ) if n not in topics and self._links(n, other))
             yield from (Offer(trail, r, 1, 1, target=n, toward=other) for r, n in islice(bridges, _BRIDGES))
 
     def _links(self, node: int, other: Anchor) -> list[int]:
         """The relations that lead from `node` to the other topic."""
-        graph, arriving = self._graph, self._graph.groups(other.node)
-        possible = [relation for relation in graph.groups(node) if relation ^ 1 in arriving]
+        graph, arriving = self._graph, set(self._graph.relations_at(other.node))
+        possible = [relation for relation in graph.relations_at(node) if relation ^ 1 in arriving]
         self.inspected += len(possible)
         return [relation for relation in possible if graph.neighbours_among(node, relation, [other.node])]
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clause_env.budget import Budget, Costs
 from clause_env.errors import ClauseError
@@ -47,7 +48,7 @@ class Rules:
     def empty_context(self) -> Context:
         return Context(self.graph, self.counter, claim=self.claims)
 
-    @property
+    @cached_property
     def max_choices(self) -> int:
         return 32 if len(self.graph.relations) <= 12 else MAX_POOL
 
@@ -78,6 +79,8 @@ class Episode:
         self.terminated = self.truncated = False
         self.agent = ARCHITECT
         self.choices: list[Choice] = []
+        self.observed: dict[Any, Any] = {}  # Where `observe` keeps what it has worked out.
+        self._additions: dict[Offer, Choice] = {}
         self._selections: dict[Trail, list[Choice]] = {}
         self._find_actor()
 
@@ -126,7 +129,7 @@ class Episode:
 
     def choices_of(self, agent: int) -> list[Choice]:
         """STOP, then what else the agent could do now."""
-        found = [*(self._edits, self._hops, self._picks)[agent]()]
+        found = self._edits() if agent == ARCHITECT else [*(self._hops() if agent == NAVIGATOR else self._picks())]
         if len(found) >= self.rules.max_choices:
             kept = sorted(range(len(found)), key=lambda i: -self._relevance(found[i]))[: self.rules.max_choices - 1]
             found = [found[i] for i in sorted(kept)]
@@ -145,18 +148,24 @@ class Episode:
         """The frontier: where the Navigator stands, and the anchors, where a new path can always begin."""
         return [self.position, *self.starts] if self.position else self.starts
 
-    def _edits(self) -> Iterator[Choice]:
+    def _edits(self) -> list[Choice]:
         room = int(min(self.remaining(ARCHITECT), MAX_FAN))
         if not room:
-            return
+            return []
+        edits, known = [], self._additions
         for trail in self._trails_at_hand():
             for offer in self.frontier.offers(trail):
                 if not offer.bought:
-                    widest = min(offer.size, room)
-                    yield Choice(Verb.ADD, trail, cut_widths(widest), widest, offer)
-        for fan in self.unwalked:
-            if len(fan.edges) <= room:
-                yield Choice(Verb.DELETE, fan.offer.trail, uncut(len(fan.edges)), len(fan.edges), fan.offer, fan)
+                    # The room only shrinks, so a choice holds until it no longer fits.
+                    if (choice := known.get(offer)) is None or choice.widest > room:
+                        widest = min(offer.size, room)
+                        choice = known[offer] = Choice(Verb.ADD, trail, cut_widths(widest), widest, offer)
+                    edits.append(choice)
+        return edits + [
+            Choice(Verb.DELETE, fan.offer.trail, uncut(len(fan.edges)), len(fan.edges), fan.offer, fan)
+            for fan in self.unwalked
+            if len(fan.edges) <= room
+        ]
 
     def _hops(self) -> Iterator[Choice]:
         if self.remaining(NAVIGATOR) < 1:

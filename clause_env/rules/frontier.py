@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from heapq import nlargest
+from itertools import repeat
 
 import numpy as np
 
 from clause_env.graph.documents import CONTAINS, MENTIONS
-from clause_env.graph.store import ANYTHING, Graph
+from clause_env.graph.store import ANYTHING, Graph, common_nodes
 from clause_env.linking.query import Query
 from clause_env.linking.text_scores import TextScores
 from clause_env.rules.paths import MAX_HOPS, Edge, Offer, Shape, Trail
 
 MAX_FAN = 4096
+MAX_RELATIONS_OFFERED = 48  # At one place, counting each direction.
 _RANKED_EDGES, _JOINED_EDGES, _JOINS_TRIED = 128, 100_000, 4
-_SHARPNESS = 8.0
 
 
 class Frontier:
@@ -39,30 +39,42 @@ class Frontier:
         return trail.offers
 
     def _entity_offers(self, trail: Trail) -> Iterator[Offer]:
-        groups = self._graph.groups
-        sizes: dict[int, int] = {}
-        sources: dict[int, int] = {}
-        for node in trail.ends:
-            for relation, edges in groups(node).items():
-                sizes[relation] = sizes.get(relation, 0) + len(edges)
-                sources[relation] = sources.get(relation, 0) + 1
-        others = [a for a in self._query.anchors if a.mention not in trail.mentions and a.node != trail.anchor.node]
-        at_anchor = groups(trail.anchor.node)
-        for relation, size in sorted(sizes.items()):
-            back = len(self._sources_of(trail, relation, trail.anchor.node)) if relation ^ 1 in at_anchor else 0
+        anchor, sources_of = trail.anchor.node, self._sources_of
+        others = [a for a in self._query.anchors if a.mention not in trail.mentions and a.node != anchor]
+        for relation, size, sources in self._summary(trail.ends):
+            back = len(sources_of(trail, relation, anchor))
             if size > back:
-                yield Offer(trail, relation, size - back, sources[relation], skips_anchor=back > 0)
+                yield Offer(trail, relation, size - back, sources, skips_anchor=back > 0)
             if back:
-                yield Offer(trail, relation, size, sources[relation], Shape.RETURNING)
+                yield Offer(trail, relation, size, sources, Shape.RETURNING)
             for other in others:
-                if relation ^ 1 in groups(other.node):
-                    joined = len(self._sources_of(trail, relation, other.node))
+                if self._graph.neighbours(other.node, relation ^ 1):
+                    joined = len(sources_of(trail, relation, other.node))
                     if joined or trail.parent is None:
                         yield Offer(trail, relation, joined or 1, joined, Shape.JOIN if joined else Shape.ABSENT, other)
 
+    def _summary(self, nodes: Collection[int]) -> Iterator[tuple[int, int, int]]:
+        """The relations at these nodes that are most like the question, each with its numbers of edges and nodes."""
+        if len(nodes) == 1:
+            relations, sizes = self._graph.relation_degrees(*nodes)
+            sources = None
+        else:
+            groups = self._graph.groups(nodes)
+            counts = np.bincount(groups.relations)
+            relations = counts.nonzero()[0]
+            sizes, sources = np.bincount(groups.relations, groups.degrees)[relations].astype(int), counts[relations]
+        if len(relations) > MAX_RELATIONS_OFFERED:
+            scores = np.frombuffer(self._query.wording.relation_scores, np.float32)[relations >> 1]
+            kept = (-scores).argpartition(MAX_RELATIONS_OFFERED)[:MAX_RELATIONS_OFFERED]
+            kept.sort()
+            relations, sizes, sources = relations[kept], sizes[kept], None if sources is None else sources[kept]
+        return zip(relations.tolist(), sizes.tolist(), repeat(1) if sources is None else sources.tolist(), strict=False)
+
     def _sources_of(self, trail: Trail, relation: int, node: int) -> list[int]:
         """The trail's ends that have this edge to `node`."""
-        self.inspected += min(len(trail.ends), len(self._graph.groups(node).get(relation ^ 1, ())))
+        if not (degree := len(self._graph.neighbours(node, relation ^ 1))):
+            return []
+        self.inspected += min(len(trail.ends), degree)
         return self._graph.neighbours_among(node, relation ^ 1, trail.ends)
 
     def _document_offers(self, trail: Trail, scores: TextScores) -> Iterator[Offer]:
@@ -111,15 +123,11 @@ class Frontier:
         others = [a.node for a in self._query.anchors if a.strong and a.mention not in trail.mentions]
         source, shared = trail.anchor.node, []
         for other in others if trail.parent is None else ():
-            for relation in nlargest(_JOINS_TRIED, graph.groups(other), key=lambda r: scores[r >> 1]):
-                sides = (
-                    np.asarray(graph.neighbours(source, offer.relation)),
-                    np.asarray(graph.neighbours(other, relation)),
-                )
-                small, large = sorted(sides, key=len)
-                small = small[:_JOINED_EDGES]
-                self.inspected += len(small)
-                shared += small[large[np.searchsorted(large[:-1], small)] == small][:MAX_FAN].tolist()
+            own = np.asarray(graph.neighbours(source, offer.relation))
+            for relation in nlargest(_JOINS_TRIED, graph.relations_at(other), key=lambda r: scores[r >> 1]):
+                short, long = sorted((own, np.asarray(graph.neighbours(other, relation))), key=len)
+                self.inspected += min(len(short), _JOINED_EDGES)
+                shared += common_nodes(short[:_JOINED_EDGES], long)[:MAX_FAN].tolist()
         return [(source, offer.relation, target) for target in shared if target != source]
 
     def _read(self, offer: Offer, limit: int) -> list[Edge]:
@@ -137,19 +145,15 @@ class Frontier:
 
     def _narrowed(self, edges: list[Edge], offer: Offer, arrivals: Counter[int]) -> list[Edge]:
         """One edge to each target before any second one; first the targets that lead on to what is asked."""
-        scores, back = self._query.wording.relation_scores, offer.relation ^ 1
-        asked = self._query.wording.asked
-        weights = {2 * r + way: math.exp(_SHARPNESS * (scores[r] - scores[asked[0]])) for r in asked for way in (0, 1)}
-        promise = {}
-        for target, arrived in arrivals.items():
-            total = 0.01 * arrived
-            for relation, group in self._graph.groups(target).items():
-                onward = len(group) - arrived * (relation == back)
-                if onward and relation in weights:
-                    # Going back the way we came needs another edge; more of them leave more to choose from.
-                    total += weights[relation] * (2 - 1 / onward if relation == back else 1)
-            promise[target] = total
-        promise[offer.trail.anchor.node] = math.inf
+        owners, relations, degrees = self._graph.groups(arrivals)
+        arrived = np.fromiter(arrivals.values(), float, len(arrivals))
+        weights = self._query.wording.asked[relations >> 1]
+        # Going back the way we came needs another edge; more of them leave more to choose from.
+        back = (relations == offer.relation ^ 1).nonzero()[0]
+        onward = degrees[back] - arrived[owners[back]]
+        weights[back] *= (2 - 1 / onward.clip(1)) * (onward > 0)
+        promise = dict(zip(arrivals, (0.01 * arrived + np.bincount(owners, weights)).tolist(), strict=True))
+        promise[offer.trail.anchor.node] = np.inf
         first: dict[int, Edge] = {}
         repeats = [edge for edge in edges if first.setdefault(edge[2], edge) is not edge]
         return sorted(first.values(), key=lambda edge: -promise[edge[2]]) + repeats

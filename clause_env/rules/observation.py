@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from math import log1p
+from math import inf, log1p
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -37,7 +36,7 @@ _VERB_FLAGS = [tuple(float(verb is other) for other in Verb) for verb in Verb]
 _PADDING = [(NO_RELATION,) * (MAX_HOPS - hops) for hops in range(MAX_HOPS + 1)]
 _pack_state = struct.Struct(f"{len(STATE_FEATURES)}f").pack
 _pack_choice = struct.Struct(f"{len(CHOICE_FEATURES) + MAX_HOPS + CUTS}f").pack
-_text_features: WeakKeyDictionary[Episode, tuple[tuple[int, int], np.ndarray]] = WeakKeyDictionary()
+_COST_SHARE = CHOICE_FEATURES.index("cost_share")
 
 
 class Turns(NamedTuple):
@@ -57,31 +56,31 @@ def feature_count(rules: Rules) -> int:
 
 def observe(episodes: Sequence[Episode], agent: int | None = None) -> Turns:
     """What the acting agent of each episode sees, or what `agent` would see if it were its turn."""
-    states, rows, extras, counts = [], [], [], []
+    states, rows, extras, counts, rooms = [], [], [], [], []
     for episode in episodes:
         choices = episode.choices if agent is None else episode.choices_of(agent)
-        room = episode.remaining(episode.agent if agent is None else agent)
-        topics = len({anchor.mention for anchor in episode.query.anchors if anchor.strong})
-        states.append(_state(episode, topics))
-        rows += [_choice(episode, choice, room, topics) for choice in choices]
+        rooms.append(episode.remaining(episode.agent if agent is None else agent) or inf)
+        states.append(_state(episode))
+        rows += _choice_rows(episode, choices)
         counts.append(len(choices))
         if episode.query.text_scores:
             extras.append(_text_rows(episode, choices))
         elif episode.rules.claims:
             extras.append(_claim_rows(episode, choices))
     table = np.frombuffer(bytearray().join(rows), np.float32).reshape(len(rows), -1)
-    features = table[:, : len(CHOICE_FEATURES)]
+    sizes, features = np.array(counts), table[:, : len(CHOICE_FEATURES)]
+    features[:, _COST_SHARE] /= np.array(rooms).repeat(sizes)
     return Turns(
         np.array([episode.agent if agent is None else agent for episode in episodes]),
         np.frombuffer(bytearray().join(states), np.float32).reshape(len(states), -1),
-        np.array(counts),
+        sizes,
         np.concatenate([features, np.concatenate(extras)], axis=1) if extras else features,
         table[:, len(CHOICE_FEATURES) : -CUTS].astype(np.int64),
         table[:, -CUTS:],
     )
 
 
-def _state(episode: Episode, topics: int) -> bytes:
+def _state(episode: Episode) -> bytes:
     (edges, steps, tokens), caps, prices = episode.spent, episode.budget.caps, episode.budget.prices
     here = episode.position
     return _pack_state(
@@ -103,11 +102,24 @@ def _state(episode: Episode, topics: int) -> bytes:
         log1p(len(episode.context.items)) / 2,
         episode.passes / 2,
         len(episode.moves) / episode.rules.max_turns,
-        min(topics, 4) - 1,
+        min(episode.query.topics, 4) - 1,
     )
 
 
-def _choice(episode: Episode, choice: Choice, room: float, topics: int) -> bytes:
+def _choice_rows(episode: Episode, choices: list[Choice]) -> list[bytes]:
+    """Most choices come up turn after turn, so a row is kept for as long as nothing in it has changed."""
+    known, position, picks = episode.observed, episode.position, episode.picks
+    rows = []
+    for choice in choices:
+        _, trail, _, _, offer, fan, _ = choice
+        key = (choice, position is None or trail is position, (fan and fan.walked) if offer else picks)
+        if (row := known.get(key)) is None:
+            row = known[key] = _choice(episode, choice)
+        rows.append(row)
+    return rows
+
+
+def _choice(episode: Episode, choice: Choice) -> bytes:
     verb, trail, quotes, widest, offer, fan, _ = choice
     if trail is None:
         blank = [0] * (len(CHOICE_FEATURES) - len(Verb))
@@ -128,7 +140,7 @@ def _choice(episode: Episode, choice: Choice, room: float, topics: int) -> bytes
         log1p(widest) / 2,
         widest >= size,
         log1p(cost) / 3,
-        cost / room if room else 0,
+        cost,  # `observe` divides it by what is left.
         log1p(len(trail.ends)) / 2,
         offer.sources / len(trail.ends) if offer else 0,
         2 * episode.query.wording.relation_scores[relations[-1] >> 1] if relations else 0,
@@ -143,7 +155,7 @@ def _choice(episode: Episode, choice: Choice, room: float, topics: int) -> bytes
         anchor.exact,
         anchor.strong,
         anchor.mention == 0,
-        min(max(topics - joined, 0), 3),
+        min(max(episode.query.topics - joined, 0), 3),
         *relations,
         *_PADDING[len(relations)],
         *quotes,
@@ -154,13 +166,13 @@ def _text_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
     scores = episode.query.text_scores
     assert scores is not None
     progress = (len(episode.pool), episode.picks)
-    known = _text_features.get(episode)
+    known = episode.observed.get(scores)
     if known is None or known[0] != progress:
         position = episode.rules.graph.position
         reached = {end for trail in episode.pool for end in trail.ends if position(end) >= 0}
         features = scores.features(reached, episode.context.ends)
         # The extra row of zeros is for choices that are about no text.
-        known = _text_features[episode] = (progress, np.concatenate([features, np.zeros_like(features[:1])]))
+        known = episode.observed[scores] = (progress, np.concatenate([features, np.zeros_like(features[:1])]))
     return known[1][[-1 if node is None else scores.rows[node] for node in map(subject_node, choices)]]
 
 

@@ -9,8 +9,8 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
+from clause_env.progress import progress_bar
 from clause_env.text.cache import DiskCache
 from clause_env.text.models import best_device, fast_dtype, load_pretrained, quieten_transformers
 
@@ -71,7 +71,7 @@ class Encoder:
             # Short lists, such as relation names, stay in full precision, which is the same on every machine.
             model = deepcopy(self._model).to(fast_dtype()) if len(texts) > _SAVE_EVERY else self._model
         batch = 256 if model.device.type == "cuda" else 16
-        with tqdm(total=len(texts), desc="embedding", unit="text", leave=False, delay=2, disable=None) as bar:
+        with progress_bar("embedding", total=len(texts), unit="text") as bar:
             for first in range(0, len(texts), _SAVE_EVERY):
                 chunk = texts[first : first + _SAVE_EVERY]
                 with self._lock:

@@ -28,7 +28,8 @@ class TokenCounter:
         return get_token_counter, (self.name,)
 
     def count(self, text: str) -> int:
-        return len(self._tokenizer.encode(text, add_special_tokens=False))
+        # Unlike `encode`, this does not work out each token's offsets.
+        return len(self._tokenizer.encode_batch_fast([text], add_special_tokens=False)[0])
 
 
 def _load(name: str) -> Tokenizer:

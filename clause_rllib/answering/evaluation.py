@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from clause_env.budget import COST_NAMES, Budget, Costs
 from clause_env.data.questions import Example, Question
 from clause_env.linking.entities import without_brackets
 from clause_env.metrics import score
+from clause_env.progress import progress_bar
 from clause_env.readers import Reader, read_answers
 from clause_env.rules.context import Context
 from clause_rllib.answering.retriever import Retriever
@@ -57,7 +57,7 @@ def evaluate(
 ) -> Evaluation:
     """With `guess`, the reader answers even where the context is empty."""
     rows, began = [], time.perf_counter()
-    for first in tqdm(range(0, len(examples), _BATCH), "evaluating", unit="batch", leave=False, delay=2, disable=None):
+    for first in progress_bar("evaluating", range(0, len(examples), _BATCH), unit="batch"):
         batch = examples[first : first + _BATCH]
         gathered = method([example.question for example in batch], budget)
         texts, contexts = [without_brackets(e.question.text) for e in batch], [g.context for g in gathered]

@@ -41,9 +41,7 @@ class Corpus:
 
     @cached_property
     def triples(self) -> np.ndarray:
-        """[triple, 3] Head, relation and tail."""
-        edges = np.stack(self.graph.adjacency(), axis=1)
-        return edges[edges[:, 1] % 2 == 0]
+        return self.graph.triples()
 
     @cached_property
     def _sentences(self) -> np.ndarray:

@@ -46,10 +46,10 @@ def expand(graph: Graph, query: Query, seeds: list[int], hops: int) -> Neighbour
     for hop in range(hops):
         reached = []
         for node in level:
-            for relation, group in graph.groups(node).items():
+            for relation in graph.relations_at(node):
                 if scores:
                     targets = graph.neighbours_among(node, relation, scores.rows)
-                elif len(edges) < _MAX_EDGES and (hop == 0 or len(group) <= _HUB_EDGES):
+                elif len(edges) < _MAX_EDGES and (hop == 0 or len(graph.neighbours(node, relation)) <= _HUB_EDGES):
                     targets = list(graph.neighbours(node, relation)[:_MAX_EDGES])
                 else:
                     continue

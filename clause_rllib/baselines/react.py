@@ -65,7 +65,7 @@ class React(Baseline):
             return {graph.name(n): list(map(Item, graph.neighbours(n, CONTAINS))) for n in topics if n not in opened}
         menu: dict[str, list[Item]] = {}
         for end, path, _ in walk.ends:
-            for relation in graph.groups(end):
+            for relation in graph.relations_at(end):
                 paths = menu.setdefault(relation_words(graph.relation_name(relation)), [])
                 targets = graph.neighbours(end, relation)[: max(0, _MAX_PATHS - len(paths))]
                 paths += [Item(t, (*path, (end, relation, t))) for t in targets if t not in topics]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -18,6 +20,18 @@ from clause_rllib.policy.rollouts import Recorder
 
 Decide = Callable[[np.ndarray, Turns], tuple[np.ndarray, np.ndarray]]
 """From the numbers of the running episodes and their turns, to actions and their log-probabilities."""
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For a function that makes and drops many episodes. Collecting while they live would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def play(

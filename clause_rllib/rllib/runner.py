@@ -14,7 +14,7 @@ from ray.rllib.env.env_runner import EnvRunner
 from ray.rllib.utils.checkpoints import Checkpointable
 
 from clause_env.budget import Budget, Costs
-from clause_rllib.policy.play import Team, play
+from clause_rllib.policy.play import Team, collector_paused, play
 from clause_rllib.policy.rollouts import Recorder, Rollout
 from clause_rllib.training.workload import Workload, varied_budget
 
@@ -42,6 +42,7 @@ class BatchedEnvRunner(EnvRunner, Checkpointable):
         self.module = config.rl_module_spec.build()
         self.prices = Costs()
 
+    @collector_paused()
     def sample(self, *, num_episodes: int | None = None, iteration: int = 0, **kwargs: Any) -> Sample:
         """The draws depend only on the seed, the runner and `iteration`, so a resumed run goes on as it would have."""
         settings, workload = self.config.settings, self.workload

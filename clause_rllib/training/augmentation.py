@@ -54,7 +54,7 @@ def _dead_ends(workload: Workload, topics: Sequence[int]) -> Iterator[tuple[Quer
             continue
         route = tuple((relation, Shape.ONWARD) for relation, _ in plans[0].route)
         for topic in chance.choices(topics, k=_TOPICS_TRIED):
-            similar = not graph.groups(topic).keys().isdisjoint(graph.groups(plans[0].anchor))
+            similar = not set(graph.relations_at(topic)).isdisjoint(graph.relations_at(plans[0].anchor))
             if similar and _leads_nowhere(graph, topic, [relation for relation, _ in route[1:]]):
                 moved = replace(query, anchors=(query.anchors[0]._replace(node=topic),))
                 yield moved, plans[0]._replace(anchor=topic, route=route)

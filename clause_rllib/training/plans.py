@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Callable, Collection, Iterable, Iterator
+from heapq import heappop, heappush
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from clause_env.data.questions import Gold
 from clause_env.graph.store import Graph
 from clause_env.linking.query import Query
 from clause_env.metrics import set_match
+from clause_env.progress import progress_bar
 from clause_env.rules.frontier import Frontier
 from clause_env.rules.paths import Fan, Offer, Shape, Trail
 from clause_rllib.training.workload import Workload
@@ -20,6 +22,7 @@ Route = tuple[tuple[int, Shape], ...]
 
 _MAX_HOPS = 3
 _MAX_FAN = 512
+_FANS_TRIED, _FANS_TRIED_ONCE_FOUND, _HOP_PENALTY = 600, 150, 0.7
 _SEARCHES_PER_WORDING = 8
 _NEARLY_ALL = 0.9
 _MIN_F1, _NEAR_BEST = 0.3, 0.9
@@ -53,7 +56,8 @@ def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[P
     by_wording = defaultdict(list)
     for question in questions:
         by_wording[workload.queries[question].wording.text].append(question)
-    searched = {text: _search_together(workload, group) for text, group in by_wording.items()}
+    wordings = progress_bar("finding paths", by_wording.items())
+    searched = {text: _search_together(workload, group) for text, group in wordings}
     given = {query.wording.text for query in workload.queries[: workload.given]}
     own = [
         candidates
@@ -77,7 +81,7 @@ def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[P
 def _usual_length(questions: list[list[Plan]]) -> int | None:
     """The length of route that fits nearly every question, if one does. Going there and back does not count."""
     lengths = Counter(n for plans in questions for n in {len(plan.route) for plan in plans if not _retraces(plan)})
-    return min((length for length, count in lengths.items() if count >= _NEARLY_ALL * len(questions)), default=None)
+    return min((length for length, fits in lengths.items() if fits >= _NEARLY_ALL * len(questions)), default=None)
 
 
 def _retraces(plan: Plan) -> bool:
@@ -106,22 +110,42 @@ def _topics(plan: Plan) -> int:
 def search(graph: Graph, query: Query, gold: Gold, only: Collection[Route] = ()) -> list[Plan]:
     """The paths of up to three hops, among `only` if given, whose ends are nearly the best match for the answers."""
     answers = answer_nodes(graph, gold)
-    arriving = {relation ^ 1 for node in answers for relation in graph.groups(node)}
     allowed = {route[:length] for route in only for length in range(2, len(route) + 1)}
-    frontier = Frontier(graph, query)
 
-    def explore(trail: Trail, sizes: tuple[int, ...]) -> Iterator[Plan]:
+    def best_among(usable: Callable[[Offer], bool]) -> list[Plan]:
+        plans = list(_explore(graph, query, answers, usable)) if answers else []
+        best = max((plan.f1 for plan in plans), default=0)
+        return [plan for plan in plans if plan.f1 >= max(_MIN_F1, _NEAR_BEST * best)]
+
+    if only:
+        return best_among(lambda offer: route_of(offer.trail, offer) in allowed)
+    annotated = gold.relations and best_among(lambda offer: graph.relation_name(offer.relation) in gold.relations)
+    return annotated or best_among(lambda offer: True)
+
+
+def _explore(graph: Graph, query: Query, answers: set[int], usable: Callable[[Offer], bool]) -> Iterator[Plan]:
+    """Paths that reach an answer, those most like the question first. A graph of many relations has too many to try."""
+    frontier, scores, order = Frontier(graph, query), query.wording.relation_scores, count()
+    arriving = {relation ^ 1 for node in answers for relation in graph.relations_at(node)}
+    waiting: list[tuple[float, int, Offer, tuple[int, ...]]] = []
+
+    def extend(trail: Trail, unlikeness: float, sizes: tuple[int, ...]) -> None:
+        is_last = len(sizes) + 1 == _MAX_HOPS
         for offer in frontier.offers(trail):
-            is_last, route = len(sizes) + 1 == _MAX_HOPS, route_of(trail, offer)
             useless = offer.shape is Shape.ABSENT or (is_last and offer.relation not in arriving and not offer.other)
-            if useless or offer.size > max(_MAX_FAN, 2 * len(answers)) or (only and route not in allowed):
-                continue
-            walked = Trail.along(Fan(offer, frontier.edges(offer, offer.size)))
-            if not answers.isdisjoint(walked.ends):
-                yield Plan(trail.anchor.node, route, set_match(walked.ends, answers).f1, (*sizes, offer.size))
-            if not is_last:
-                yield from explore(walked, (*sizes, offer.size))
+            if not useless and offer.size <= max(_MAX_FAN, 2 * len(answers)) and usable(offer):
+                rank = unlikeness + _HOP_PENALTY - scores[offer.relation >> 1]
+                heappush(waiting, (rank, next(order), offer, (*sizes, offer.size)))
 
-    plans = [plan for anchor in query.anchors if answers for plan in explore(Trail.at(anchor), ())]
-    best = max((plan.f1 for plan in plans), default=0)
-    return [plan for plan in plans if plan.f1 >= max(_MIN_F1, _NEAR_BEST * best)]
+    for anchor in query.anchors:
+        extend(Trail.at(anchor), 0, ())
+    tried, limit = 0, _FANS_TRIED
+    while waiting and tried < limit:
+        unlikeness, _, offer, sizes = heappop(waiting)
+        walked, tried = Trail.along(Fan(offer, frontier.edges(offer, offer.size))), tried + 1
+        if not answers.isdisjoint(walked.ends):
+            f1 = set_match(walked.ends, answers).f1
+            limit = _FANS_TRIED_ONCE_FOUND if f1 == 1 else limit
+            yield Plan(walked.anchor.node, route_of(walked), f1, sizes)
+        if len(sizes) < _MAX_HOPS:
+            extend(walked, unlikeness, sizes)

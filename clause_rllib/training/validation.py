@@ -6,7 +6,7 @@ import numpy as np
 
 from clause_env.budget import COST_NAMES, Budget, Costs
 from clause_rllib.policy.actors import Actors
-from clause_rllib.policy.play import Team, play
+from clause_rllib.policy.play import Team, collector_paused, play
 from clause_rllib.settings import Settings
 from clause_rllib.training.workload import Workload, varied_budget
 
@@ -70,6 +70,7 @@ def _overspend(mean_costs: np.ndarray, settings: Settings) -> float:
     return float(max(excess.mean(), 0) if settings.trainer == "rcpo" else excess.clip(min=0).sum())
 
 
+@collector_paused()
 def outcomes(
     actors: Actors, workload: Workload, questions: np.ndarray, budgets: list[Budget]
 ) -> tuple[np.ndarray, np.ndarray]:

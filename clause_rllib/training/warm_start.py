@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from clause_env.budget import Budget
+from clause_env.progress import progress_bar
 from clause_env.rules.actions import CUTS, ILLEGAL, cut_widths
 from clause_env.rules.episode import Episode
 from clause_env.rules.observation import Turns
 from clause_rllib.policy.losses import ActorCritic, imitation_loss
-from clause_rllib.policy.play import play
+from clause_rllib.policy.play import collector_paused, play
 from clause_rllib.policy.ragged import starts_of
 from clause_rllib.policy.rollouts import Recorder, Rollout
 from clause_rllib.settings import Settings
@@ -38,7 +38,7 @@ def warm_start(network: ActorCritic, workload: Workload, settings: Settings, dea
     steps = settings.warm_start_epochs * max(1, round(np.count_nonzero(lessons.lengths) / _EPISODES_PER_STEP))
     parts = (part for _ in range(settings.warm_start_epochs) for part in lessons.split(_EPISODES_PER_STEP, random))
     began = time.monotonic()
-    for step, part in enumerate(tqdm(parts, "warm start", steps, leave=False, disable=None)):
+    for step, part in enumerate(progress_bar("warm start", parts, total=steps)):
         done = progress(step, steps, time.monotonic() - began, deadline - began)
         if done >= 1:
             break
@@ -62,8 +62,13 @@ def progress(step: int, steps: int | None, seconds: float, allowed: float) -> fl
 def demonstrate(workload: Workload, settings: Settings, random: np.random.Generator) -> Rollout | None:
     """The teachers' episodes, under the same mix of budgets as training."""
     teachers = _teachers(workload, random.permutation(len(workload.queries))[: settings.warm_start].tolist())
-    if not teachers:
-        return None
+    return _play_teachers(teachers, workload, settings, random) if teachers else None
+
+
+@collector_paused()
+def _play_teachers(
+    teachers: dict[int, Teacher], workload: Workload, settings: Settings, random: np.random.Generator
+) -> Rollout | None:
     questions = np.resize(list(teachers), min(settings.warm_start, 8 * len(teachers)))
     default = Budget(settings.caps)
     budgets = [

@@ -23,8 +23,7 @@ HEADER = ("head", "relation", "tail")
 
 
 def triples_of(graph):
-    edges = zip(*graph.adjacency(), strict=True)
-    return sorted((graph.name(int(h)), graph.relation_name(r), graph.name(int(t))) for h, r, t in edges if not r & 1)
+    return sorted((graph.name(h), graph.relation_name(r), graph.name(t)) for h, r, t in graph.triples().tolist())
 
 
 def delimited(rows, separator=",", **options):

@@ -21,7 +21,7 @@ def test_a_store_holds_each_triple_once_in_each_direction(tmp_path_factory, trip
     graph = write_graph(GraphSource.from_triples(triples), tmp_path_factory.mktemp("store") / "graph")
     stored = [[], []]
     for node in range(graph.node_count):
-        for relation in graph.groups(node):
+        for relation in graph.relations_at(node):
             for target in graph.neighbours(node, relation):
                 triple = (graph.name(node), graph.relation_name(relation), graph.name(target))
                 stored[relation & 1].append(triple[::-1] if relation & 1 else triple)
