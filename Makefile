@@ -24,10 +24,10 @@ lint: install
 	$(BIN)/mypy
 
 bench: install
-	$(BIN)/python -m benchmarks.answering
+	$(BIN)/python -m benchmarks $(ARGS)
 
 bench-scale: install
-	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks scale
 
 experiments: $(EXPERIMENTS)
 

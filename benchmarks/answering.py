@@ -1,116 +1,90 @@
-"""How long a warm question takes, against the bare encoder and the graph baselines. Exits non-zero on a miss."""
+"""Answering one warm question, a batch, and from a cold start."""
 
 from __future__ import annotations
 
 import random
+import subprocess
 import sys
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import gymnasium
 import numpy as np
-import pettingzoo
 from sentence_transformers import SentenceTransformer
 
-from clause_env import ENV_ID
-from clause_env.data.questions import Question
+from benchmarks.common import Check, latencies, publish, seconds
+from clause_env.data.questions import Question, limited
 from clause_rllib.answering.retriever import Retriever
+from clause_rllib.answering.run import Run
 from clause_rllib.baselines.tuning import Methods
-from experiments.common import dataset, default_run, per_hop, report, table
+from experiments.common import default_run, per_hop, table
 
-QUESTIONS_PER_HOP, WARM_UP, BATCH, EPISODES = 150, 30, 3000, 600
-
-
-def latencies(calls: dict[str, Callable[[str], object]], questions: Sequence[str]) -> dict[str, np.ndarray]:
-    """Milliseconds per question. The callers take turns in random order, so that all meet the same conditions."""
-    times: dict[str, list[float]] = {name: [] for name in calls}
-    chance = random.Random(0)
-    for question in questions:
-        for name in chance.sample(list(calls), len(calls)):
-            times[name].append(1000 * seconds(partial(calls[name], question)))
-    return {name: np.array(values[WARM_UP:]) for name, values in times.items()}
+QUESTIONS_PER_HOP, BATCH, COLD_STARTS = 150, 2000, 5
 
 
-def seconds(call: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    call()
-    return time.perf_counter() - began
-
-
-def environment_rates(name: str) -> list[str]:
-    """Steps per second under random legal actions, resets included, through each view."""
-    chance = random.Random(0)
-    aec, single = pettingzoo.make("aec", ENV_ID, dataset=dataset(name)), gymnasium.make(ENV_ID, dataset=dataset(name))
-
-    def legal(observation: dict[str, np.ndarray]) -> int:
-        return int(chance.choice(np.flatnonzero(observation["action_mask"]).tolist()))
-
-    def play_aec(question: int) -> int:
-        aec.reset(options={"question": question})
-        for _ in aec.agent_iter():
-            observation, _, terminated, truncated, info = aec.last()
-            aec.step(None if terminated or truncated else legal(observation))
-        return info["decisions"]
-
-    def play_single(question: int) -> int:
-        (observation, info), over = single.reset(options={"question": question}), False
-        while not over:
-            observation, _, terminated, truncated, info = single.step(legal(observation))
-            over = terminated or truncated
-        return info["decisions"]
-
-    rates = []
-    for play in (play_aec, play_single):
-        for question in range(0, 256, 64):  # Links the questions.
-            play(question)
-        began, steps = time.perf_counter(), sum(play(number % 256) for number in range(EPISODES))
-        rates.append(f"{steps / (time.perf_counter() - began):,.0f}")
-    return rates
-
-
-def main() -> None:
-    run = default_run("metaqa")
-    retriever, encoder, test = Retriever(run), SentenceTransformer(run.settings.encoder), run.examples("test")
+def warm_times(run: Run, encoder: SentenceTransformer) -> dict[str, np.ndarray]:
+    retriever = Retriever(run)
     methods = Methods(retriever)
     ppr, pcst = (methods.get(name, retriever.budget) for name in ("ppr", "pcst"))
-    questions = [example.question.text for example in per_hop(test, QUESTIONS_PER_HOP)]
-    random.Random(0).shuffle(questions)
-    calls: dict[str, Callable[[str], object]] = {
-        "`Retriever.answer`": retriever.answer,
-        "Bare encoder": encoder.encode,
-        "`ppr`": lambda text: ppr([Question(text)], retriever.budget),
-        "`pcst`": lambda text: pcst([Question(text)], retriever.budget),
+    texts = [example.question.text for example in per_hop(run.examples("test"), QUESTIONS_PER_HOP)]
+    random.Random(0).shuffle(texts)
+    calls: dict[str, Callable[[int], object]] = {
+        "`Retriever.answer`": lambda at: retriever.answer(texts[at]),
+        "Bare encoder": lambda at: encoder.encode(texts[at]),
+        "`ppr`": lambda at: ppr([Question(texts[at])], retriever.budget),
+        "`pcst`": lambda at: pcst([Question(texts[at])], retriever.budget),
     }
-    times = latencies(calls, questions)
-    ours, bare, by_ppr, by_pcst = (float(np.median(column)) for column in times.values())
-    batch = [example.question.text for example in per_hop(test, BATCH // 3)]
-    batched = seconds(partial(encoder.encode, batch)) / seconds(partial(retriever.answer_batch, batch))
+    return latencies(calls, len(texts))
+
+
+def batch_rates(run: Run, encoder: SentenceTransformer) -> tuple[float, float]:
+    """Questions per second of `retrieve_batch` and of the bare encoder, on questions that neither has seen."""
+    retriever, texts = Retriever(run), [example.question.text for example in limited(run.examples("test"), BATCH)]
+    retriever.retrieve_batch([example.question.text for example in run.examples("validation")[:32]])
+    ours, bare = (len(texts) / seconds(partial(call, texts)) for call in (retriever.retrieve_batch, encoder.encode))
+    return ours, bare
+
+
+def cold_times(run: Run) -> dict[str, np.ndarray]:
+    clause = Path(sys.executable).with_name("clause")
+    commands: dict[str, list] = {
+        "`import sentence_transformers`": [sys.executable, "-c", "import sentence_transformers"],
+        "`clause --help`": [clause, "--help"],
+        "`clause ask`": [clause, "ask", run.path, run.examples("test")[0].question.text],
+    }
+
+    def start(command: list, _: int) -> None:
+        subprocess.run(command, check=True, capture_output=True)
+
+    return latencies({name: partial(start, command) for name, command in commands.items()}, COLD_STARTS + 1, 1)
+
+
+def run() -> bool:
+    metaqa = default_run("metaqa")
+    encoder = SentenceTransformer(metaqa.settings.encoder)
+    times = warm_times(metaqa, encoder) | cold_times(metaqa)
+    ours, bare, ppr, pcst, importing, helping, asking = (float(np.median(column)) for column in times.values())
+    batches = {name: batch_rates(default_run(name), encoder) for name in ("metaqa", "world", "hotpotqa")}
     checks = [
-        ("Median time, over the bare encoder's", ours / bare, "at most 2", ours <= 2 * bare),
-        ("Speed, over `ppr`'s", by_ppr / ours, "at least 2", by_ppr >= 2 * ours),
-        ("Speed, over `pcst`'s", by_pcst / ours, "at least 2", by_pcst >= 2 * ours),
-        (f"Rate on a batch of {BATCH:,}, over the batched encoder's", batched, "at least 0.5", batched >= 0.5),
+        Check.at_most("A warm question's median time, over the bare encoder's", ours / bare, 2),
+        Check.at_least("Its speed, over `ppr`'s", ppr / ours, 2),
+        Check.at_least("Its speed, over `pcst`'s", pcst / ours, 2),
+        *(Check.at_least(f"Batch rate on `{n}`, over the encoder's", a / b, 0.5) for n, (a, b) in batches.items()),
+        Check.at_most("`clause --help`, over importing `sentence_transformers`", helping / importing, 0.1),
+        Check.at_most("`clause ask` from a cold start, over the same", asking / importing, 1.3),
     ]
-    report(
-        "bench",
-        "Speed",
-        f"MetaQA, {len(questions) - WARM_UP} test questions asked one at a time, each for the first time. In the "
-        "batch, questions that differ only in their topic share one encoder call, which favours MetaQA's templates.",
-        table(["Call", "Median, ms", "p99, ms"], [[n, np.median(t), np.percentile(t, 99)] for n, t in times.items()]),
+    return publish(
+        "answering",
+        "Speed of answering",
+        checks,
+        "MetaQA test questions, asked one at a time and each for the first time; then new processes.",
         table(
-            ["Ratio", "Measured", "Target", "Met"],
-            [[n, f"{r:.2f}", t, "yes" if ok else "**no**"] for n, r, t, ok in checks],
+            ["Call", "Calls", "Median, ms", "p99, ms"],
+            [[n, len(t), *np.percentile(t, [50, 99])] for n, t in times.items()],
         ),
+        f"Up to {BATCH:,} test questions in one batch. Questions that differ only in their topic share one encoder "
+        "call, which favours MetaQA's templates. HotpotQA's are searched for among all the run's passages.",
         table(
-            ["Random steps per second", "PettingZoo", "Gymnasium"],
-            [[n, *environment_rates(n)] for n in ("metaqa", "hotpotqa")],
+            ["Questions per second", "`retrieve_batch`", "Bare encoder"], [[f"`{n}`", *r] for n, r in batches.items()]
         ),
-        folder=Path(__file__).parent / "results",
     )
-    sys.exit(not all(met for *_, met in checks))
-
-
-if __name__ == "__main__":
-    main()

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from clause_env.data.questions import Gold
 from clause_env.errors import ClauseError
 from clause_env.metrics import entity_match, normalise, score, set_match
+from clause_env.plugins import is_plugin, plugin_function
 from clause_env.readers import get_reader, read_answers
 from clause_env.rules.context import Context
 
 Reward = Callable[[Sequence[str], Sequence[Context], Sequence[Gold]], Sequence[float]]
 """From questions, their contexts and their labels to rewards, where a right answer is worth 1."""
-
-REWARD_NAMES = ("evidence", "em", "f1")
 
 
 def evidence_reward(questions: Sequence[str], contexts: Sequence[Context], golds: Sequence[Gold]) -> list[float]:
@@ -54,7 +53,13 @@ class ReaderReward:
         ]
 
 
+def check_reward(name: str) -> None:
+    if name not in ("evidence", "em", "f1") and not is_plugin(name):
+        raise ClauseError(f"unknown reward {name!r}; choose from evidence, em, f1 or py:MODULE:FUNCTION")
+
+
 def get_reward(name: str, reader: str = "path") -> Reward:
-    if name not in REWARD_NAMES:
-        raise ClauseError(f"unknown reward {name!r}; choose from {', '.join(REWARD_NAMES)}")
+    check_reward(name)
+    if is_plugin(name):
+        return plugin_function(name)
     return evidence_reward if name == "evidence" else ReaderReward(reader, name)

@@ -8,12 +8,14 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from clause_env.budget import COST_NAMES, DEFAULT_CAPS, Budget, Costs
+from clause_env.data.dataset import Dataset
 from clause_env.errors import ClauseError
-from clause_env.rewards import REWARD_NAMES
+from clause_env.rewards import check_reward
 from clause_env.text.encoder import DEFAULT_ENCODER
 
 TRAINERS = ("lc-mappo", "lc-mappo-pid", "mappo", "fixed-penalty", "rcpo")
 ADVANTAGES = ("lambda-return", "coma")
+PLACEMENT = ("runners", "learners", "gpus")
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,15 @@ class Settings:
     trace_decay: float = 0.9  # The λ of the λ-return.
     dual_rate: float = 0.05
 
-    # Where.
-    runners: int = 0  # 0 samples in the driver.
-    learners: int = 0  # 0 learns in the driver.
-    gpus: float | None = None  # For each learner. By default, one if the driver has CUDA.
+    # Where. None fits the cluster. A resumed run may change these.
+    runners: int | None = None  # 0 samples in the driver.
+    learners: int | None = None  # 0 learns in the driver.
+    gpus: float | None = None  # For each learner.
 
     def __post_init__(self) -> None:
         Budget().override(self.caps, self.fixed_prices)
-        for name, allowed in (("trainer", TRAINERS), ("advantage", ADVANTAGES), ("reward", REWARD_NAMES)):
+        check_reward(self.reward)
+        for name, allowed in (("trainer", TRAINERS), ("advantage", ADVANTAGES)):
             if getattr(self, name) not in allowed:
                 raise ClauseError(f"unknown {name} {getattr(self, name)!r}; choose from {', '.join(allowed)}")
         positive = {f"the target for {name}": value for name, value in zip(COST_NAMES, self.targets, strict=True)}
@@ -127,28 +130,29 @@ DOCUMENT_DEFAULTS: dict[str, Any] = {
     "minutes": 10.0,
     "iterations": 80,
 }
+CLAIM_DEFAULTS: dict[str, Any] = {
+    "claims": True,
+    "reader": "verdict",
+    "reward": "em",
+    "augment": False,
+    "targets": Costs(16, 8, 120),
+    "warm_start": 10_000,
+    "warm_start_epochs": 5,
+    "minutes": 10.0,
+    "iterations": 20,
+    "entropy": 0.005,
+}
 DATASET_DEFAULTS: dict[str, dict[str, Any]] = {
     "world": {"minutes": 10.0, "iterations": 20, "warm_start": 6000, "warm_start_epochs": 4},
     "metaqa": {"minutes": 10.0, "iterations": 100},
-    "factkg": {
-        "claims": True,
-        "reader": "verdict",
-        "reward": "em",
-        "augment": False,
-        "targets": Costs(16, 8, 120),
-        "warm_start": 10_000,
-        "warm_start_epochs": 5,
-        "minutes": 10.0,
-        "iterations": 20,
-        "entropy": 0.005,
-    },
     "generated": {"minutes": 10.0, "iterations": 60, "warm_start": 30_000, "warm_start_epochs": 3},
 }
 
 
-def default_settings(dataset: str, has_documents: bool, **chosen: Any) -> Settings:
+def default_settings(dataset: Dataset, **chosen: Any) -> Settings:
     """The defaults for this kind of data, with `chosen` on top. Asking for `minutes` alone uses them all."""
-    defaults = (DOCUMENT_DEFAULTS if has_documents else {"iterations": 100}) | DATASET_DEFAULTS.get(dataset, {})
+    kind = DOCUMENT_DEFAULTS if dataset.graph.has_documents else CLAIM_DEFAULTS if dataset.claims else {}
+    defaults = {"iterations": 100} | kind | DATASET_DEFAULTS.get(dataset.name, {})
     if "minutes" in chosen:
         defaults = defaults | {"iterations": None}
     elif "iterations" in chosen:

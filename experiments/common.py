@@ -36,7 +36,7 @@ def trained(name: str, data: Callable[[], Dataset], **settings: Any) -> Run:
     path = RUNS / name
     if not path.exists():
         loaded = data()
-        Run.create(path, loaded, default_settings(loaded.name, loaded.graph.has_documents, **settings))
+        Run.create(path, loaded, default_settings(loaded, **settings))
     if not (path / "finished").exists():
         train(Run(path))
         (path / "finished").touch()
@@ -94,10 +94,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
 
 
-def report(name: str, title: str, *sections: str, folder: Path = RESULTS) -> None:
+def report(name: str, title: str, *sections: str, folder: Path = RESULTS, target: str | None = None) -> None:
     machine = f"{platform.machine()}, {os.cpu_count()} cores, {torch.get_num_threads()} used by torch"
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
-    text = "\n\n".join([f"# {title}", f"Written by `make {name}` ({machine}, {device}).", *sections]) + "\n"
+    text = "\n\n".join([f"# {title}", f"Written by `make {target or name}` ({machine}, {device}).", *sections]) + "\n"
     folder.mkdir(exist_ok=True)
     (folder / f"{name}.md").write_text(text, encoding="utf-8")
     print(text)

@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from clause_env.data.questions import Example
+from clause_env.graph.connectivity import connected_groups
 from clause_env.graph.names import word_keys
 from clause_env.graph.store import Graph
 from clause_rllib.answering.evaluation import evaluate
@@ -19,16 +20,14 @@ from experiments.common import default_run, difference, report, table, training_
 CAPS = {"tokens": 128}
 
 
-def signature(graph: Graph, example: Example) -> tuple[int, int, bool]:
-    """The number of entities, how many of them have an edge to another, and whether the claim has a negation."""
+def signature(graph: Graph, example: Example) -> tuple[int, int, int, bool]:
+    """The claim's number of entities, its groups of them one and two hops apart, and whether it has a negation."""
     topics = example.question.scope
-    linked = {
-        node
-        for pair in combinations(topics, 2)
-        if any(graph.neighbours_among(pair[0], relation, pair[1:]) for relation in graph.relations_at(pair[0]))
-        for node in pair
-    }
-    return len(topics), len(linked), bool({"not", "t", "no", "never"} & set(word_keys(example.question.text)))
+    around = {n: {t for r in graph.relations_at(n) for t in graph.neighbours(n, r)} for n in topics}
+    adjacent = [(a, b) for a, b in combinations(topics, 2) if b in around[a]]
+    near = [(a, b) for a, b in combinations(topics, 2) if b in around[a] or not around[a].isdisjoint(around[b])]
+    one_hop, two_hops = (len(set(connected_groups(pairs, topics).values())) for pairs in (adjacent, near))
+    return len(topics), one_hop, two_hops, bool({"not", "t", "no", "never"} & set(word_keys(example.question.text)))
 
 
 def rule_scores(graph: Graph, train: Sequence[Example], test: Sequence[Example]) -> np.ndarray:
@@ -49,7 +48,10 @@ def main() -> None:
         for n in ("clause", "hybrid", "none")
     }
     ours, rule = results["clause"]["em"], rule_scores(run.graph, run.examples("train"), test)
-    rows = [[f"`{name}`", c["em"].mean(), difference(ours, c["em"]), c["tokens"].mean()] for name, c in results.items()]
+    rows = [
+        [f"`{name}`", c["em"].mean(), "" if name == "clause" else difference(ours, c["em"]), c["tokens"].mean()]
+        for name, c in results.items()
+    ]
     rows.append(["A rule on connectivity, negation and entity count", rule.mean(), difference(ours, rule), ""])
     report(
         "factkg",

@@ -46,7 +46,7 @@ def retriever(world_run):
     return Retriever(world_run)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def ray():
     from clause_rllib.launcher import ray_session
 

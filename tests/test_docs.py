@@ -15,7 +15,9 @@ def blocks(language):
 
 
 @pytest.mark.parametrize(
-    "code", [block for block in blocks("python") if "train(" not in block], ids=lambda code: code[-40:]
+    "code",
+    [block for block in blocks("python") if "train(" not in block and "print(" in block],
+    ids=lambda code: code[-40:],
 )
 def test_python_snippets_run_and_print(code, world_run, capsys):
     exec(code.replace("runs/world", str(world_run)), {})

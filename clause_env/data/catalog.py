@@ -12,6 +12,7 @@ from clause_env.data.questions import Example, Question, read_examples
 from clause_env.errors import ClauseError
 from clause_env.files import data_dir
 from clause_env.graph.store import Graph
+from clause_env.plugins import is_plugin, plugin_function
 
 _LOADERS: dict[str, Callable[[Path], Dataset]] = {
     "world": lambda _: world.load(),
@@ -23,8 +24,12 @@ _LOADERS: dict[str, Callable[[Path], Dataset]] = {
 
 def load_dataset(name: str, data: str | Path | None = None) -> Dataset:
     """`data` holds one folder per data set. It defaults to $CLAUSE_DATA, then to the user's cache folder."""
+    if is_plugin(name):
+        if not isinstance(dataset := plugin_function(name)(), Dataset):
+            raise ClauseError(f"{name} must return a clause_env.data.dataset.Dataset; got {type(dataset).__name__}")
+        return dataset
     if name not in _LOADERS:
-        raise ClauseError(f"unknown data set {name!r}; choose from {', '.join(_LOADERS)}")
+        raise ClauseError(f"unknown data set {name!r}; choose from {', '.join(_LOADERS)} or py:MODULE:FUNCTION")
     return _LOADERS[name](data_dir(data) / name)
 
 

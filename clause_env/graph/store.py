@@ -73,6 +73,10 @@ class Graph:
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, (self.path,)
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.path / name for name in (MANIFEST, *self._manifest["files"])]
+
     def _open(self, name: str) -> pa.RecordBatch:
         path = self.path / f"{name}.arrow"
         if not path.is_file() or fingerprint(path) != self._manifest["files"][path.name]:

@@ -85,7 +85,7 @@ def sentence_text(graph: Graph, node: int) -> str:
 
 def _node_vectors(graph: Graph, encoder: Encoder) -> np.ndarray:
     """A unit vector for each node, kept beside the store. A passage's is the mean of its sentences'."""
-    path = graph.path / f"vectors-{digest([encoder.name])}.npy"
+    path = graph.path / f"vectors-{digest([encoder.identity])}.npy"
     if not path.exists():
         is_sentence = graph.positions() >= 0
         embedded = encoder.embed([sentence_text(graph, node) for node in np.flatnonzero(is_sentence).tolist()])

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from clause_env.errors import ClauseError
+from clause_env.plugins import is_plugin, plugin_class
 from clause_env.readers.base import LanguageModel, PathReader, Reader, read_answers
 
 __all__ = ["LanguageModel", "PathReader", "Reader", "get_reader", "read_answers"]
@@ -13,10 +14,12 @@ __all__ = ["LanguageModel", "PathReader", "Reader", "get_reader", "read_answers"
 
 @cache
 def get_reader(name: str) -> Reader:
-    """The reader called `path`, `hf:MODEL`, `openai:MODEL` or `verdict:FILE`."""
+    """The reader called `path`, `hf:MODEL`, `openai:MODEL`, `verdict:FILE` or `py:MODULE:CLASS`."""
     kind, _, model = name.partition(":")
     if name == "path":
         return PathReader()
+    if is_plugin(name):
+        return plugin_class(name, Reader)()  # type: ignore[type-abstract]
     if kind == "hf" and model:
         from clause_env.readers.huggingface import load_reader
 
@@ -29,4 +32,4 @@ def get_reader(name: str) -> Reader:
         from clause_env.readers.verdict import VerdictReader
 
         return VerdictReader(Path(model))
-    raise ClauseError(f"unknown reader {name!r}; use path, hf:MODEL or openai:MODEL")
+    raise ClauseError(f"unknown reader {name!r}; use path, hf:MODEL, openai:MODEL or py:MODULE:CLASS")

@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from clause_env.data.questions import REFUTED, SUPPORTED
 from clause_env.errors import ClauseError
 from clause_env.files import atomic_path
+from clause_env.graph.connectivity import connected_groups
 from clause_env.graph.names import relation_words, split_words, without_qualifier, word_keys
 from clause_env.linking.rarity import rarity
 from clause_env.readers.base import Reader
@@ -43,8 +44,8 @@ def describe(claim: str, context: Context) -> Case:
     places = {name: _place(name, keys) for fact in facts for name in (fact.head, fact.tail)}
     named = {name for name, place in places.items() if place}
     held, absent = [fact for fact in facts if fact.holds], [fact for fact in facts if not fact.holds]
-    groups = _connected(held)
-    joined = {name for name in named if len(groups.get(name, set()) & named) > 1}
+    groups = connected_groups([(fact.head, fact.tail) for fact in held], named)
+    joined = {name for name in named if len(groups[name] & named) > 1}
     apart = {name for fact in absent for name in (fact.head, fact.tail) if name in named} - joined
     negations = [at for at, key in enumerate(keys) if key in _NEGATIONS]
     proper = {at for at, word in enumerate(written) if not word.islower() and rarity(word) > 2.5}
@@ -66,7 +67,7 @@ def describe(claim: str, context: Context) -> Case:
     counts = [
         len(negations), len(negations) == 1, len(named), len(joined), len(apart), len(direct), len(held) - len(direct),
         len(absent), sum({fact.head, fact.tail} <= named for fact in absent), negated(joined), negated(apart),
-        len({frozenset(groups.get(name, {name})) for name in named}), len(unexplained) / 2, len(proper - in_names) / 2,
+        len({groups[name] for name in named}), len(unexplained) / 2, len(proper - in_names) / 2,
         sum(written[at].isdigit() for at in proper - in_names), max(echo(held), default=0),
         max(echo(absent), default=0), min(echo(direct), default=0), not facts, len(keys) / 10,
         sum("(" in name for name in named), len(re.findall(r",| and ", claim)) / 2,
@@ -84,14 +85,6 @@ def _place(name: str, keys: list[str]) -> list[int]:
             return list(range(start, start + len(own)))
     found = [keys.index(key) for key in own if key in keys]
     return found if len(found) > _NAMED_SHARE * len(own) else []
-
-
-def _connected(facts: Sequence[Triple]) -> dict[str, set[str]]:
-    groups: dict[str, set[str]] = {}
-    for fact in facts:
-        merged = groups.get(fact.head, {fact.head}) | groups.get(fact.tail, {fact.tail})
-        groups.update(dict.fromkeys(merged, merged))
-    return groups
 
 
 def _hashed(texts: Iterable[str]) -> list[int]:

@@ -29,7 +29,7 @@ _VERSION = "2"
 def trained_verdict_reader(linker: Linker, examples: Sequence[Example]) -> Path:
     """The file of a reader trained on these claims. It is cached."""
     examples = limited(examples, _MAX_CLAIMS)
-    identity = chain([_VERSION, linker.encoder.name, linker.graph.summary()], map(repr, examples))
+    identity = chain([_VERSION, linker.encoder.identity, linker.graph.summary()], map(repr, examples))
     path = cache_dir() / "verdicts" / f"{digest(identity)}.safetensors"
     if not path.exists():
         with torch.random.fork_rng([]):

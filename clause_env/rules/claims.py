@@ -7,6 +7,7 @@ from functools import lru_cache
 from heapq import nlargest
 from itertools import islice
 
+from clause_env.graph.connectivity import connected_groups
 from clause_env.graph.names import relation_words, word_keys
 from clause_env.graph.store import Graph
 from clause_env.linking.query import Anchor, Query
@@ -111,13 +112,10 @@ def usual_checks(graph: Graph, query: Query, annotated: Collection[str] = ()) ->
         own = next((offer for offer in offers if offer.shape is Shape.ONWARD), None)
         likeliest = max(offers, key=lambda offer: scores[offer.relation >> 1], default=None)
         return [walk(offer) for offer in dict.fromkeys([own, likeliest]) if offer]
-    group = {start.anchor.mention: start.anchor.mention for start in starts}
-    checks = []
+    checks, joined = [], list[tuple[int, int]]()
     for offer in offers:
-        if (other := offer.other or offer.toward) and (old := group[other.mention]) != group[
-            offer.trail.anchor.mention
-        ]:
-            group = {mention: group[offer.trail.anchor.mention] if at == old else at for mention, at in group.items()}
+        if (pair := offer.topics) and pair[1] not in connected_groups(joined, pair)[pair[0]]:
+            joined.append(pair)
             trail = walk(offer)
             onward = (last for last in frontier.offers(trail) if last.other == offer.toward)
             checks.append(walk(min(onward, key=urgency)) if offer.toward else trail)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clause_env.budget import DEFAULT_CAPS
+from clause_env.graph.connectivity import connected_groups
 from clause_env.linking.text_scores import TEXT_FEATURES
 from clause_env.rules.actions import CUTS, Choice, Verb
 from clause_env.rules.claims import ClaimFrontier
@@ -180,11 +181,8 @@ def _claim_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
     """How each offer stands to what has been bought: a claim's topics need to be joined only once."""
     assert isinstance(episode.frontier, ClaimFrontier)
     scores = episode.frontier.scores
-    groups = {anchor.mention: {anchor.mention} for anchor in episode.query.anchors}
-    for fan in (fan for start in episode.starts for fan in start.fans):
-        if other := fan.offer.other or fan.offer.toward:
-            merged = groups[other.mention] | groups[fan.offer.trail.anchor.mention]
-            groups.update(dict.fromkeys(merged, merged))
+    bought = (fan.offer.topics for start in episode.starts for fan in start.fans)
+    groups = connected_groups(filter(None, bought), (anchor.mention for anchor in episode.query.anchors))
     best = max((scores[choice.offer.relation >> 1] for choice in choices if choice.offer), default=0)
     rows = np.zeros((len(choices), len(CLAIM_FEATURES)), np.float32)
     for row, (_, trail, _, _, offer, _, _) in zip(rows, choices, strict=True):

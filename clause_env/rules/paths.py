@@ -40,6 +40,12 @@ class Offer:
     skips_anchor: bool = False
     bought: bool = False
 
+    @property
+    def topics(self) -> tuple[int, int] | None:
+        """The two mentions that it is about, if it is about two."""
+        other = self.other or self.toward
+        return (self.trail.anchor.mention, other.mention) if other else None
+
 
 @dataclass(slots=True, eq=False)
 class Fan:

@@ -17,15 +17,19 @@ DEFAULT_TOKENIZER = "openai-community/gpt2"
 class TokenCounter:
     """Counts with a Hugging Face tokenizer, given by hub name or folder. Special tokens are not counted."""
 
-    def __init__(self, name: str = DEFAULT_TOKENIZER) -> None:
+    def __init__(self, name: str = DEFAULT_TOKENIZER, definition: str | None = None) -> None:
         self.name = name
-        self._tokenizer = _load(name)
+        self._tokenizer = Tokenizer.from_str(definition) if definition else _load(name)
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self.count_piece = lru_cache(maxsize=1 << 18)(self.count)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return get_token_counter, (self.name,)
+
+    def definition(self) -> str:
+        """The whole tokenizer as JSON, for a machine that does not have it."""
+        return self._tokenizer.to_str()
 
     def count(self, text: str) -> int:
         # Unlike `encode`, this does not work out each token's offsets.
@@ -37,7 +41,7 @@ def _load(name: str) -> Tokenizer:
     if local.is_file():
         return Tokenizer.from_file(str(local))
     try:
-        # Unlike a download that finds its file cached, this makes no request at all, which matters in Ray's workers.
+        # Unlike a download that finds its file cached, this makes no request at all.
         cached = try_to_load_from_cache(name, local.name)
         file = cached if isinstance(cached, str) else load_pretrained(hf_hub_download, name, filename=local.name)
     except ValueError:

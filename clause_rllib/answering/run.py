@@ -35,6 +35,7 @@ class Run:
         except (KeyError, TypeError) as error:
             raise ClauseError(f"{self.path / 'run.json'} is damaged ({error})") from error
         self.policy_path = self.path / "policy.safetensors"
+        self.checkpoint_path = self.path / "checkpoint.pkl"
         self.verdict_path = self.path / "verdict.safetensors"
 
     @classmethod
@@ -42,6 +43,8 @@ class Run:
         """A new, untrained run with its own copy of the graph and the questions."""
         path = Path(path)
         require_unused(path)
+        if dataset.claims != settings.claims:
+            raise ClauseError("a data set of claims needs settings for claims, and no other does; see default_settings")
         with atomic_path(path.resolve()) as draft:
             shutil.copytree(dataset.graph.path, draft / "graph", ignore=shutil.ignore_patterns(".*"))
             write_examples(draft / "train.jsonl", limited(dataset.train, settings.max_questions))

@@ -13,6 +13,7 @@ from rank_bm25 import BM25Okapi
 
 from clause_env.budget import Budget, Costs
 from clause_env.data.questions import Question
+from clause_env.errors import ClauseError
 from clause_env.graph.documents import CONTAINS
 from clause_env.graph.names import relation_words, word_keys
 from clause_env.linking.linker import Linker
@@ -26,6 +27,7 @@ from clause_env.rules.paths import forward
 from clause_rllib.answering.evaluation import Gathered
 
 MAX_RANKED = 400
+MAX_SEARCHED_TRIPLES = 10_000_000
 
 
 class Ranking(NamedTuple):
@@ -41,6 +43,8 @@ class Corpus:
 
     @cached_property
     def triples(self) -> np.ndarray:
+        if self.graph.edge_count > MAX_SEARCHED_TRIPLES:
+            raise ClauseError(f"this baseline indexes every triple, and is limited to {MAX_SEARCHED_TRIPLES:,}")
         return self.graph.triples()
 
     @cached_property

@@ -57,7 +57,7 @@ class Methods:
     def settings(self, name: str, budget: Budget) -> dict[str, Any]:
         retriever = self._retriever
         examples = limited(retriever.run.examples("validation"), _TUNING_QUESTIONS)
-        cache = DiskCache("baselines", retriever.run.settings.encoder, retriever.run.graph.summary(), repr(examples))
+        cache = DiskCache("baselines", retriever.linker.encoder.identity, retriever.run.graph.summary(), repr(examples))
         key = repr(
             (name, BASELINES[name].options, budget.caps, retriever.rules.counter.name, retriever.reader.free_text)
         )

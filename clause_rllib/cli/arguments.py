@@ -46,7 +46,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
     source = parser.add_argument_group("what to train on")
-    source.add_argument("dataset", nargs="?", help="world (the default), metaqa, hotpotqa or factkg")
+    source.add_argument(
+        "dataset", nargs="?", help="world (the default), metaqa, hotpotqa, factkg or py:MODULE:FUNCTION"
+    )
     source.add_argument("--data", type=Path, metavar="DIR", help="one folder per data set (default: $CLAUSE_DATA)")
     _add_graph(source)
     source.add_argument("--questions", type=Path, metavar="FILE", help="labelled questions (default: generate some)")
@@ -63,14 +65,17 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     for cost in CAP_OPTIONS:
         method.add_argument(f"--target-{cost}", type=float, metavar="X", help=f"limit on the mean {cost} per question")
     method.add_argument("--trainer", help="lc-mappo (the default), lc-mappo-pid, mappo, fixed-penalty or rcpo")
-    method.add_argument("--reward", help="evidence (the default), or the reader's em or f1")
+    method.add_argument("--reward", help="evidence (the default), the reader's em or f1, or py:MODULE:FUNCTION")
     method.add_argument("--no-warm-start", dest="warm_start", action="store_const", const=0, help="skip imitation")
-    method.add_argument("--encoder", metavar="MODEL", help="a sentence-transformers model (default: all-MiniLM-L6-v2)")
+    method.add_argument("--encoder", metavar="MODEL", help="a sentence-transformers model or py:MODULE:CLASS")
     method.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="any other setting")
     _add_budget(parser, "the run's default caps; prices are for --trainer fixed-penalty")
 
-    where = parser.add_argument_group("where")
-    where.add_argument("--runners", type=int, metavar="N", help="processes that sample (default: 0, in this one)")
+    where = parser.add_argument_group("where", "the defaults fit the machine or cluster; --resume may change these")
+    where.add_argument("--address", metavar="HOST:PORT", help="a Ray cluster that this machine is in, or auto")
+    where.add_argument("--runners", type=int, metavar="N", help="processes that sample; 0 samples in this one")
+    where.add_argument("--learners", type=int, metavar="N", help="processes that learn; 0 learns in this one")
+    where.add_argument("--gpus", type=float, metavar="X", help="GPUs for each learner")
 
 
 def _add_eval(parser: argparse.ArgumentParser) -> None:
@@ -103,7 +108,7 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="run again with the same DIR to resume")
     parser.add_argument("--split", choices=("validation", "test"), default="validation")
     parser.add_argument("--limit", type=int, metavar="N", help="a fixed random sample of this many questions")
-    parser.add_argument("--reader", metavar="NAME", help="path, hf:MODEL or openai:MODEL")
+    parser.add_argument("--reader", metavar="NAME", help="path, hf:MODEL, openai:MODEL or py:MODULE:CLASS")
     parser.add_argument("--metric", choices=("em", "f1", "support_f1", "joint_f1"), default="em", help="to plot")
     parser.add_argument("--cost", choices=list(CAP_OPTIONS), default="tokens", help="to plot it against")
 
@@ -125,5 +130,5 @@ def _add_budget(parser: argparse.ArgumentParser, description: str) -> None:
     for cost, name in PRICE_OPTIONS.items():
         explanation = f"reward given up per {cost[:-1]}; a right answer is worth 1"
         budget.add_argument(f"--{name.replace('_', '-')}", type=price, metavar="X", help=explanation)
-    budget.add_argument("--reader", metavar="NAME", help="path, hf:MODEL or openai:MODEL")
+    budget.add_argument("--reader", metavar="NAME", help="path, hf:MODEL, openai:MODEL or py:MODULE:CLASS")
     budget.add_argument("--tokenizer", metavar="NAME", help="counts the tokens (default: the reader's, else GPT-2's)")

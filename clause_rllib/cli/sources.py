@@ -38,7 +38,7 @@ def chosen_graph(options: Namespace) -> Graph | None:
 
 def source_name(options: Namespace) -> str:
     own = options.graph or options.documents
-    return own.resolve().stem if own else options.dataset or "world"
+    return own.resolve().stem if own else (options.dataset or "world").rpartition(":")[2]
 
 
 def chosen_dataset(options: Namespace) -> Dataset:
@@ -50,7 +50,7 @@ def chosen_dataset(options: Namespace) -> Dataset:
     if graph is None:
         if options.questions:
             raise ClauseError("--questions needs --graph or --documents")
-        dataset = load_dataset(source_name(options), options.data)
+        dataset = load_dataset(options.dataset or "world", options.data)
         log.info("Read %s: %s.", dataset.name, dataset.graph.summary())
         return dataset
     if not options.questions:

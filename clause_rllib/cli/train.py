@@ -6,6 +6,7 @@ import logging
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import fields, replace
 from itertools import count, takewhile
 from pathlib import Path
@@ -16,6 +17,7 @@ from clause_env.data.questions import limited
 from clause_env.errors import ClauseError
 from clause_env.files import write_json
 from clause_env.readers import get_reader
+from clause_env.rewards import get_reward
 from clause_env.text.encoder import get_encoder
 from clause_env.text.tokenizer import get_token_counter
 from clause_rllib.answering.evaluation import clause_method, evaluate
@@ -24,7 +26,8 @@ from clause_rllib.answering.run import Run, require_unused
 from clause_rllib.cli.arguments import CAP_OPTIONS, PRICE_OPTIONS, chosen
 from clause_rllib.cli.report import format_answer, format_scores
 from clause_rllib.cli.sources import chosen_dataset, source_name
-from clause_rllib.settings import Settings, default_settings, parse_setting
+from clause_rllib.launcher import ray_session
+from clause_rllib.settings import PLACEMENT, Settings, default_settings, parse_setting
 from clause_rllib.training.loop import train
 
 log = logging.getLogger(__name__)
@@ -34,14 +37,18 @@ _QUESTIONS_READ_BY_A_MODEL = 1000
 
 
 def run(options: Namespace) -> None:
-    trained = _existing_run(options) if options.resume else _new_run(options)
-    train(trained)
+    # A cluster is joined first, so that a wrong address costs no time and leaves no run behind.
+    with ray_session(address=options.address) if options.address else nullcontext():
+        trained = _existing_run(options) if options.resume else _new_run(options)
+        train(trained)
     _show_results(trained)
 
 
 def _existing_run(options: Namespace) -> Run:
     trained = Run(options.out or _latest_folder(source_name(options)))
-    if apply_options(trained.settings, options) != trained.settings:
+    asked = apply_options(trained.settings, options)
+    trained.settings = replace(trained.settings, **{name: getattr(asked, name) for name in PLACEMENT})
+    if asked != trained.settings:
         raise ClauseError(f"--resume continues with the settings in {trained.path / 'run.json'}; it cannot change them")
     return trained
 
@@ -51,10 +58,11 @@ def _new_run(options: Namespace) -> Run:
     if options.out:
         require_unused(options.out)
     dataset = chosen_dataset(options)
-    defaults = default_settings(dataset.name, dataset.graph.has_documents, **_plain_settings(options))
+    defaults = default_settings(dataset, **_plain_settings(options))
     settings = apply_options(defaults, options)
-    # A model that cannot be loaded should not leave an empty run behind.
+    # A part that cannot be loaded should not leave an empty run behind.
     reader = get_reader("path" if settings.claims and settings.reader == "verdict" else settings.reader)
+    get_reward(settings.reward)
     get_token_counter(settings.tokenizer or reader.tokenizer)
     get_encoder(settings.encoder).encode_questions(["?"])
     return Run.create(

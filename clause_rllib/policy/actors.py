@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout, relu
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from clause_env.errors import ClauseError
 from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
 from clause_env.rules.observation import NO_RELATION, STATE_FEATURES
 from clause_env.rules.paths import MAX_HOPS
@@ -153,6 +154,14 @@ class Actors(nn.Module):
         cut_logp = (scores[:, 1:] - charge).masked_fill(illegal, NEVER).log_softmax(dim=1)
         gain = scores[:, 0] - (cut_logp.detach().exp() * charge).sum(dim=1)
         return Policy(segment_log_softmax(gain.masked_fill(illegal[:, 0], NEVER), owner, count), cut_logp, hidden)
+
+
+def require_finite(value: Tensor) -> None:
+    if not value.isfinite():
+        raise ClauseError(
+            "the loss or the policy is no longer finite. The last checkpoint and the best policy so far are intact; "
+            "train again with a lower learning_rate"
+        )
 
 
 def agent_state(turns: TurnTensors) -> Tensor:

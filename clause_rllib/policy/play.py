@@ -13,7 +13,7 @@ import torch
 from clause_env.rules.actions import CUTS
 from clause_env.rules.episode import Episode
 from clause_env.rules.observation import Turns, observe
-from clause_rllib.policy.actors import Actors
+from clause_rllib.policy.actors import Actors, require_finite
 from clause_rllib.policy.inputs import gather_texts, turn_tensors
 from clause_rllib.policy.ragged import segment_argmax, starts_of
 from clause_rllib.policy.rollouts import Recorder
@@ -73,6 +73,7 @@ class Team:
     def __call__(self, live: np.ndarray, turns: Turns) -> tuple[np.ndarray, np.ndarray]:
         inputs = turn_tensors(turns, self._wording[live], self._prices[live], self._actors.device)
         policy = self._actors(self._reading, inputs)
+        require_finite(policy.choice_logp.max() + policy.cut_logp.max())
         choice_logp, cut_logp = policy.choice_logp.cpu().numpy(), policy.cut_logp.cpu().numpy()
         choices = segment_argmax(self._perturbed(choice_logp), turns.counts)
         rows = starts_of(turns.counts) + choices

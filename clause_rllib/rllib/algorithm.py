@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import tempfile
 from dataclasses import asdict
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,15 @@ from ray.rllib.core.rl_module import RLModuleSpec
 from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME, NUM_EPISODES
 
 from clause_env.budget import COST_NAMES
-from clause_env.errors import ClauseError
 from clause_env.rules.actions import CUTS
 from clause_rllib.policy.duals import make_duals
 from clause_rllib.policy.losses import ActorCritic
 from clause_rllib.rllib.callback import LagrangeCallback
 from clause_rllib.rllib.learner import LCMAPPOLearner, as_batch
 from clause_rllib.rllib.module import ClauseModule
-from clause_rllib.rllib.runner import PRICES, BatchedEnvRunner
+from clause_rllib.rllib.placement import place
+from clause_rllib.rllib.runner import PRICES, BatchedEnvRunner, Sample
+from clause_rllib.rllib.shipment import Shipment
 from clause_rllib.settings import Settings
 from clause_rllib.training.workload import Workload
 
@@ -35,24 +37,25 @@ class LCMAPPOConfig(AlgorithmConfig):
     def __init__(self, algo_class: type | None = None) -> None:
         super().__init__(algo_class or LCMAPPO)
         self.settings = Settings()
-        self.workload: ray.ObjectRef | None = None
+        self.shipment: Shipment | None = None
         self.env_runners(
             env_runner_cls=BatchedEnvRunner, create_local_env_runner=True, max_requests_in_flight_per_env_runner=1
         )
         self.callbacks(LagrangeCallback)
-        self.fault_tolerance(restart_failed_env_runners=True, delay_between_env_runner_restarts_s=1.0)
+        self.fault_tolerance(
+            restart_failed_env_runners=True,
+            delay_between_env_runner_restarts_s=1.0,
+            # Each iteration waits this long for a lost runner, which may have no node to come back on.
+            env_runner_health_probe_timeout_s=0.05,
+        )
         self.reporting(log_gradients=False)
         # There are no connectors to keep in step; prices and weights are pushed when they change.
         self._dont_auto_sync_env_runner_states = True
 
     def task(self, workload: Workload, settings: Settings) -> LCMAPPOConfig:
         """What to train on, and how. Ray must be running."""
-        wanted, available = settings.runners + settings.learners, ray.cluster_resources()["CPU"]
-        if wanted > available:
-            raise ClauseError(
-                f"runners and learners need a core each; {wanted} were asked for, and Ray has {available:g}"
-            )
-        self.settings, self.workload = settings, ray.put(workload)
+        where = place(settings, ray.cluster_resources(), torch.cuda.is_available())
+        self.settings, self.shipment = settings, Shipment(workload)
         shape = workload.architecture(settings)
         spec = RLModuleSpec(
             ClauseModule,
@@ -61,10 +64,9 @@ class LCMAPPOConfig(AlgorithmConfig):
             action_space=spaces.Discrete(workload.rules.max_choices * CUTS),
             model_config={"architecture": asdict(shape)},
         )
-        gpus = float(torch.cuda.is_available()) / max(1, settings.learners) if settings.gpus is None else settings.gpus
         self.rl_module(rl_module_spec=spec)
-        self.env_runners(num_env_runners=settings.runners)
-        self.learners(num_learners=settings.learners, num_gpus_per_learner=gpus)
+        self.env_runners(num_env_runners=where.runners)
+        self.learners(num_learners=where.learners, num_gpus_per_learner=where.gpus)
         self.debugging(seed=settings.seed, log_level="ERROR", log_sys_usage=False)
         # The config warns about its API stack when it is validated, before `log_level` takes effect.
         logging.getLogger("ray.rllib").setLevel(logging.ERROR)
@@ -120,15 +122,17 @@ class LCMAPPO(Algorithm):
     def _tell_runners(self, state: dict[str, Any]) -> None:
         self.env_runner_group.foreach_env_runner(lambda runner: runner.set_state(state))
 
-    def training_step(self) -> None:
-        settings, group, iteration = self.config.settings, self.env_runner_group, self.iteration
-        remote = group.num_healthy_remote_workers()
-        share = max(1, settings.episodes_per_iteration // max(1, remote))
+    def sample(self) -> list[Sample]:
+        """One iteration's episodes, from the runners that are alive or, failing those, from the driver."""
+        group, iteration, episodes = self.env_runner_group, self.iteration, self.config.settings.episodes_per_iteration
+        share = max(1, episodes // max(1, group.num_healthy_remote_workers()))
         samples = group.foreach_env_runner(
-            lambda runner: runner.sample(num_episodes=share, iteration=iteration), local_env_runner=not remote
+            lambda runner: runner.sample(num_episodes=share, iteration=iteration), local_env_runner=False
         )
-        if not samples:
-            return
+        return samples or [self.env_runner.sample(num_episodes=episodes, iteration=iteration)]
+
+    def training_step(self) -> None:
+        settings, learners, samples = self.config.settings, max(1, self.config.num_learners), self.sample()
         outcomes = np.concatenate([sample.outcomes for sample in samples])
         means = dict(zip(("reward", *COST_NAMES), outcomes.mean(axis=0).tolist(), strict=True))
         means["within_targets"] = float((outcomes[:, 1:] <= settings.targets).all(axis=1).mean())
@@ -138,12 +142,12 @@ class LCMAPPO(Algorithm):
         self.metrics.log_value((ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME), decisions, reduce="lifetime_sum")
 
         minibatches = [part for sample in samples for part in sample.minibatches]
-        # Learners step together, so each needs the same number of minibatches.
-        each = len(minibatches) // max(1, settings.learners)
-        if not each:
+        if not minibatches:
             return
+        # Learners step together, so each needs the same number of minibatches.
+        padding = list(islice(cycle(minibatches), -len(minibatches) % learners))
         results = self.learner_group.update(
-            batch=as_batch(minibatches[: each * max(1, settings.learners)]),
+            batch=as_batch(minibatches + padding),
             timesteps={"progress": self.progress, NUM_ENV_STEPS_SAMPLED_LIFETIME: decisions},
             num_epochs=settings.epochs,
             minibatch_size=1,

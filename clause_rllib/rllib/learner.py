@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import ray
 import torch
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 
-from clause_env.errors import ClauseError
+from clause_rllib.policy.actors import require_finite
 from clause_rllib.policy.losses import lc_mappo_loss
-from clause_rllib.policy.rollouts import Minibatch, Rollout
+from clause_rllib.policy.rollouts import Minibatch, Rollout, minibatch
 from clause_rllib.rllib.module import MINIBATCH
 
 _MAX_GRADIENT_NORM = 1.0
@@ -36,7 +35,7 @@ def as_batch(rollouts: Sequence[Rollout]) -> MultiAgentBatch:
 
 class LCMAPPOLearner(TorchLearner):
     def build(self) -> None:
-        self._workload = ray.get(self.config.workload)
+        self._texts = self.config.shipment.texts()
         self._settings = self.config.settings
         self._entropy_weight = self._settings.entropy
         super().build()
@@ -55,14 +54,12 @@ class LCMAPPOLearner(TorchLearner):
     def _convert_batch_type(self, batch: MultiAgentBatch, *args: Any, **kwargs: Any) -> MultiAgentBatch:
         for parcel in batch[DEFAULT_MODULE_ID][MINIBATCH]:
             if parcel.tensors is None:
-                parcel.tensors = self._workload.minibatch(parcel.rollout, self._settings.targets, self._device)
+                parcel.tensors = minibatch(parcel.rollout, *self._texts, self._settings.targets, self._device)
         return batch
 
     def compute_loss_for_module(self, *, module_id: str, config: Any, batch: Any, fwd_out: dict[str, Any]) -> Any:
         tensors = batch[MINIBATCH][0].tensors
         loss = lc_mappo_loss(fwd_out["policy"], fwd_out["values"], tensors, self._settings, self._entropy_weight)
-        if not loss.total.isfinite():
-            raise ClauseError("the loss is no longer finite; the last checkpoint is intact. Try a lower learning rate")
         self.metrics.log_dict(
             {name: part.item() for name, part in loss._asdict().items()}, key=module_id, reduce="mean"
         )
@@ -72,7 +69,8 @@ class LCMAPPOLearner(TorchLearner):
         # Apart, so that a critic that is far off does not shrink the actors' step.
         network = self.module[DEFAULT_MODULE_ID].unwrapped().network
         for part in (network.actors, network.critic):
-            torch.nn.utils.clip_grad_norm_(part.parameters(), _MAX_GRADIENT_NORM, foreach=True)
+            # Checked here and not on the loss, because by now every learner has the same gradients and so stops too.
+            require_finite(torch.nn.utils.clip_grad_norm_(part.parameters(), _MAX_GRADIENT_NORM, foreach=True))
         return gradients_dict
 
     def apply_gradients(self, gradients_dict: dict) -> None:

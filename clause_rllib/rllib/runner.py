@@ -38,7 +38,7 @@ class Sample:
 class BatchedEnvRunner(EnvRunner, Checkpointable):
     def __init__(self, *, config: Any, **kwargs: Any) -> None:
         super().__init__(config=config, **kwargs)
-        self.workload: Workload = ray.get(config.workload)
+        self.workload: Workload = config.shipment.workload()
         self.module = config.rl_module_spec.build()
         self.prices = Costs()
 

@@ -6,7 +6,7 @@ import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -111,7 +111,9 @@ class Sweep:
         base, path = Run(self.base), self.out / "runs" / _key(training)
         if not path.exists():
             splits = base.examples("train"), base.examples("validation"), base.examples("test")
-            Run.create(path, Dataset(base.dataset, base.graph, *splits), settings_at(training, base.settings))
+            # A trial holds one core, and could wait for ever for more.
+            settings = replace(settings_at(training, base.settings), runners=0, learners=0)
+            Run.create(path, Dataset(base.dataset, base.graph, *splits), settings)
         train(Run(path))
         return Run(path)
 

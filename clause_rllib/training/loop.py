@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import logging
-import math
-import pickle
+import shlex
 import shutil
 import time
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import torch
 from filelock import FileLock, Timeout
 
 from clause_env.errors import ClauseError
-from clause_env.files import atomic_path
+from clause_env.files import atomic_path, remove_drafts
 from clause_env.linking.linker import Linker
 from clause_env.readers import get_reader
 from clause_env.readers.verdict_training import trained_verdict_reader
@@ -24,9 +22,10 @@ from clause_env.text.encoder import get_encoder
 from clause_env.text.models import best_device
 from clause_env.text.tokenizer import get_token_counter
 from clause_rllib.answering.run import Run
-from clause_rllib.launcher import prepare_environment, ray_session
+from clause_rllib.launcher import ray_session
 from clause_rllib.policy.losses import ActorCritic
 from clause_rllib.training.augmentation import augmented
+from clause_rllib.training.checkpoint import Checkpoint
 from clause_rllib.training.monitor import Monitor
 from clause_rllib.training.validation import settle_prices, validate
 from clause_rllib.training.warm_start import progress, warm_start
@@ -38,34 +37,31 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _VALIDATE_EVERY = 20
+_SAVE_EVERY_SECONDS = 5.0
 _WARM_START_SHARE = 0.5  # Of the time left after linking, at most.
 _FINISHING_SHARE = 0.03
-
-
-@dataclass
-class _Checkpoint:
-    """What `--resume` continues from."""
-
-    algorithm: dict[str, Any] | None = None
-    seconds: float = 0.0
-    best: float = -math.inf
 
 
 def train(run: Run, reward: Reward | None = None) -> None:
     """Train `run`, from its last checkpoint if it has one. `reward` replaces the one that its settings name."""
     try:
         with FileLock(run.path / ".lock", timeout=0):
+            remove_drafts(run.path)
             _Training(run, reward).go()
     except Timeout as error:
         raise ClauseError(f"another process is training {run.path}") from error
+    except OSError as error:
+        raise ClauseError(f"training stopped: {error}. {_how_to_resume(run)}") from error
+
+
+def _how_to_resume(run: Run) -> str:
+    return f"No checkpoint was damaged; continue with: clause train --resume --out {shlex.quote(str(run.path))}"
 
 
 class _Training:
     def __init__(self, run: Run, reward: Reward | None) -> None:
         self._run, self._settings = run, run.settings
         settings = run.settings
-        self._checkpoint_path = run.path / "checkpoint.pkl"
-        self._checkpoint = self._load_checkpoint()
         linker = Linker(run.graph, get_encoder(settings.encoder))
         examples = run.examples("train")
         if settings.claims and not run.verdict_path.exists():
@@ -75,8 +71,9 @@ class _Training:
         counter = get_token_counter(settings.tokenizer or get_reader(run.reader_name()).tokenizer)
         rules = Rules(run.graph, counter, claims=settings.claims)
         # The clock starts once the graph is embedded, which is done once and cached.
-        self._began = time.monotonic() - self._checkpoint.seconds
+        self._began = time.monotonic()
         self._allowed = 60 * settings.minutes * (1 - _FINISHING_SHARE)
+        self._checkpoint = Checkpoint()
         reward = reward or get_reward(settings.reward, run.reader_name())
         self._workload = Workload.link(rules, linker, examples, reward)
         self._held_out = Workload.link(rules, linker, run.examples("validation"), reward)
@@ -90,25 +87,46 @@ class _Training:
         return time.monotonic() - self._began
 
     def go(self) -> None:
-        network = None if self._checkpoint.algorithm else self._first_network()
-        with ray_session(), Monitor(self._run.path) as monitor:
-            from clause_rllib.rllib.algorithm import LCMAPPOConfig
+        with ray_session():
+            from ray.exceptions import RayError
 
-            algorithm = LCMAPPOConfig().task(self._workload, self._settings).build_algo()
             try:
+                self._train_on_ray()
+            except RayError as error:
+                cause = getattr(error, "cause", None)
+                if isinstance(cause, ClauseError):
+                    raise cause from None
+                reason = str(cause or error).strip().splitlines()[0]
+                raise ClauseError(f"a Ray worker failed: {reason} {_how_to_resume(self._run)}") from error
+
+    def _train_on_ray(self) -> None:
+        from clause_rllib.rllib.algorithm import LCMAPPOConfig
+
+        # Before the warm start, so that asking for more than the cluster has is refused early.
+        config = LCMAPPOConfig().task(self._workload, self._settings)
+        self._checkpoint = Checkpoint.load(self._run.checkpoint_path)
+        network = None if self._checkpoint.algorithm else self._first_network()
+        algorithm = config.build_algo()
+        try:
+            if network:
+                algorithm.load_network(network)
+                self._checkpoint.warm_seconds = self._seconds
+            else:
+                algorithm.set_state(self._checkpoint.algorithm)
+                self._began = time.monotonic() - self._checkpoint.seconds
+                log.info("Continuing from iteration %d.", algorithm.iteration)
+            with Monitor(self._run.path, None if network else algorithm.iteration) as monitor:
                 if network:
-                    algorithm.load_network(network)
                     self._validate_and_save(algorithm, monitor)
-                else:
-                    algorithm.set_state(self._checkpoint.algorithm)
                 self._iterate(algorithm, monitor)
-            finally:
-                algorithm.stop()
+        finally:
+            algorithm.stop()
         log.info("Trained for %d iterations in %.0f s.", algorithm.iteration, self._seconds)
 
     def _first_network(self) -> ActorCritic:
         torch.manual_seed(self._settings.seed)
-        network = ActorCritic(self._workload.architecture(self._settings)).to(best_device())
+        network = ActorCritic(self._workload.architecture(self._settings))
+        network.to("cpu" if self._settings.gpus == 0 else best_device())
         if self._settings.warm_start:
             log.info("Warm start: imitating the evidence of training questions.")
             deadline = time.monotonic() + _WARM_START_SHARE * (self._allowed - self._seconds)
@@ -116,7 +134,7 @@ class _Training:
         return network
 
     def _iterate(self, algorithm: LCMAPPO, monitor: Monitor) -> None:
-        first, start = algorithm.iteration, self._seconds if algorithm.iteration == 0 else 0.0
+        first, start = algorithm.iteration, self._checkpoint.warm_seconds
 
         def done() -> float:
             return progress(
@@ -126,8 +144,12 @@ class _Training:
         while (fraction := done()) < 1:
             algorithm.progress = fraction
             monitor.record_iteration(algorithm.train(), self._seconds, done())
-            if algorithm.iteration % _VALIDATE_EVERY == 0 and done() < 1:
+            if done() >= 1:
+                break
+            if algorithm.iteration % _VALIDATE_EVERY == 0:
                 self._validate_and_save(algorithm, monitor)
+            elif self._seconds - self._checkpoint.seconds >= _SAVE_EVERY_SECONDS:
+                self._save(algorithm)
         if algorithm.iteration > first:
             self._validate_and_save(algorithm, monitor, final=True)
 
@@ -139,16 +161,9 @@ class _Training:
         monitor.record_validation(algorithm.iteration, result, self._seconds)
         if result["score"] >= self._checkpoint.best:
             self._run.save_policy(actors, prices)
-        best = max(result["score"], self._checkpoint.best)
-        self._checkpoint = _Checkpoint(algorithm.get_state(), self._seconds, best)
-        with atomic_path(self._checkpoint_path) as draft:
-            draft.write_bytes(pickle.dumps(vars(self._checkpoint)))
+            self._checkpoint.best = result["score"]
+        self._save(algorithm)
 
-    def _load_checkpoint(self) -> _Checkpoint:
-        if not self._checkpoint_path.exists():
-            return _Checkpoint()
-        prepare_environment()  # Unpickling imports Ray.
-        try:
-            return _Checkpoint(**pickle.loads(self._checkpoint_path.read_bytes()))
-        except (pickle.UnpicklingError, EOFError, TypeError) as error:
-            raise ClauseError(f"{self._checkpoint_path} is damaged ({error})") from error
+    def _save(self, algorithm: LCMAPPO) -> None:
+        self._checkpoint.algorithm, self._checkpoint.seconds = algorithm.get_state(), self._seconds
+        self._checkpoint.save(self._run.checkpoint_path)

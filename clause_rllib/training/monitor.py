@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import json
 import logging
+import os
+import time
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from tensorboardX import SummaryWriter
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.summary import scalar
 from tqdm import tqdm
 
 from clause_env.budget import COST_NAMES
@@ -19,9 +24,12 @@ _LEARNED = ("policy", "critic", "entropy", "kl")
 
 
 class Monitor:
-    def __init__(self, folder: Path) -> None:
-        self._board = SummaryWriter(str(folder / "tensorboard"))
+    def __init__(self, folder: Path, resumed_at: int | None = None) -> None:
+        _drop_later_rows(folder / "history.jsonl", resumed_at)
         self._history = (folder / "history.jsonl").open("a", encoding="utf-8", buffering=1)
+        (folder / "tensorboard").mkdir(exist_ok=True)
+        # A SummaryWriter writes in a thread, and a full disk would end that thread and leave training waiting for it.
+        self._board = EventsWriter(str(folder / "tensorboard" / "events"))
         self._bar = tqdm(
             total=100, bar_format="{percentage:3.0f}%|{bar:10}| {elapsed} {desc}", disable=None, leave=False
         )
@@ -57,8 +65,17 @@ class Monitor:
     def _write(self, iteration: int, values: dict[str, float], seconds: float) -> None:
         values = {name: float(value) for name, value in values.items()}
         for name, value in values.items():
-            self._board.add_scalar(name, value, iteration)
+            self._board.write_event(Event(summary=scalar(name, value), step=iteration, wall_time=time.time()))
+        self._board.flush()
         self._history.write(json.dumps({"iteration": iteration, "seconds": round(seconds, 2), **values}) + "\n")
+
+
+def _drop_later_rows(history: Path, iteration: int | None) -> None:
+    """What was logged after the checkpoint is about to happen again, and its last line may be cut short."""
+    history.touch()
+    lines = [] if iteration is None else history.read_bytes().splitlines(keepends=True)
+    kept = takewhile(lambda line: line.endswith(b"\n") and json.loads(line)["iteration"] <= iteration, lines)
+    os.truncate(history, sum(map(len, kept)))
 
 
 def _costs(means: dict[str, float]) -> str:

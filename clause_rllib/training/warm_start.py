@@ -13,6 +13,7 @@ from clause_env.progress import progress_bar
 from clause_env.rules.actions import CUTS, ILLEGAL, cut_widths
 from clause_env.rules.episode import Episode
 from clause_env.rules.observation import Turns
+from clause_rllib.policy.actors import require_finite
 from clause_rllib.policy.losses import ActorCritic, imitation_loss
 from clause_rllib.policy.play import collector_paused, play
 from clause_rllib.policy.ragged import starts_of
@@ -47,7 +48,7 @@ def warm_start(network: ActorCritic, workload: Workload, settings: Settings, dea
         optimiser.zero_grad()
         policy, values = network(batch, _NOISE)
         imitation_loss(policy, values, batch).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        require_finite(torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0))
         optimiser.step()
 
 

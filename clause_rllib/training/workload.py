@@ -13,6 +13,7 @@ import torch
 
 from clause_env.budget import Budget, Costs
 from clause_env.data.questions import Example, Gold
+from clause_env.errors import ClauseError
 from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query, Wording
 from clause_env.rewards import Reward
@@ -61,7 +62,10 @@ class Workload:
 
     def rewards(self, questions: Sequence[int] | np.ndarray, episodes: Sequence[Episode]) -> Sequence[float]:
         texts, contexts = [episode.query.text for episode in episodes], [episode.context for episode in episodes]
-        return self.reward(texts, contexts, [self.golds[question] for question in questions])
+        rewards = list(self.reward(texts, contexts, [self.golds[question] for question in questions]))
+        if len(rewards) != len(episodes) or not all(map(math.isfinite, rewards)):
+            raise ClauseError("the reward function must return one finite number for each question")
+        return rewards
 
     def minibatch(self, rollout: Rollout, targets: Costs, device: torch.device) -> Minibatch:
         return minibatch(rollout, self._wordings, self.relations, targets, device)

@@ -10,7 +10,8 @@ from clause_env.files import atomic_path
 from clause_env.graph.build import GraphSource, write_graph
 from clause_env.graph.documents import MENTIONS
 from clause_env.graph.store import Graph
-from clause_env.text.encoder import Encoder, get_encoder
+from clause_env.text.encoder import get_encoder
+from clause_env.text.sentence_encoder import SentenceEncoder
 from tests.support import FILMS, passage_graph
 
 names = st.text("ab é東", min_size=1, max_size=3)
@@ -74,7 +75,7 @@ def test_sentences_link_to_the_other_titles_that_they_mention():
 def test_cached_embeddings_are_read_without_loading_the_model():
     texts = ["a cached text", "another one"]
     vectors, questions = get_encoder().embed(texts), get_encoder().encode_questions(texts, keep=True)
-    fresh = Encoder()
+    fresh = SentenceEncoder()
     assert np.array_equal(fresh.embed(texts[::-1]), vectors[::-1])
     assert np.array_equal(fresh.encode_questions(texts, keep=True)[1].tokens, questions[1].tokens)
     assert "_model" not in vars(fresh)

@@ -17,25 +17,17 @@ from clause_rllib import Retriever
 from clause_rllib.answering.evaluation import clause_method, evaluate
 from clause_rllib.answering.run import Run
 from clause_rllib.policy.ragged import starts_of
-from clause_rllib.settings import Settings
 from clause_rllib.training.loop import train
 from tests.support import dataset, example, film_graph, workload_of
+from tests.training.processes import SMALL, films
 
 pytestmark = pytest.mark.usefixtures("ray")
-SMALL = Settings(warm_start=0, augment=False, episodes_per_iteration=64, episodes_per_minibatch=16, minutes=60)
 
 
 def build(workload, settings):
     from clause_rllib.rllib.algorithm import LCMAPPOConfig
 
     return LCMAPPOConfig().task(workload, settings).build_algo()
-
-
-def films():
-    return dataset(
-        film_graph(),
-        [example("who starred in [Heat]", "Al Pacino", "Val Kilmer"), example("who directed [Heat]", "Michael Mann")],
-    )
 
 
 def test_training_reaches_the_known_optimum_of_a_constrained_task(tmp_path):

@@ -1,0 +1,41 @@
+"""The user's own data sets, readers, rewards and encoders, named as `py:MODULE:NAME`."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from clause_env.errors import ClauseError
+
+PREFIX = "py:"
+Base = TypeVar("Base")
+
+
+def is_plugin(name: str) -> bool:
+    return name.startswith(PREFIX)
+
+
+def plugin_function(name: str) -> Callable[..., Any]:
+    if not callable(found := _resolve(name)):
+        raise ClauseError(f"{name} must be a function; got {found!r}")
+    return found
+
+
+def plugin_class(name: str, base: type[Base]) -> type[Base]:
+    """Checked before it is called, so that a name in a run's settings cannot call just anything."""
+    found = _resolve(name)
+    if not isinstance(found, type) or not issubclass(found, base):
+        raise ClauseError(f"{name} must be a subclass of {base.__module__}.{base.__name__}")
+    if missing := getattr(found, "__abstractmethods__", None):
+        raise ClauseError(f"{name} must define {', '.join(sorted(missing))}")
+    return found
+
+
+def _resolve(name: str) -> object:
+    try:
+        return pkgutil.resolve_name(name.removeprefix(PREFIX))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ClauseError(
+            f"cannot load {name} ({error}); write py:MODULE:NAME, with the module installed or on PYTHONPATH"
+        ) from error

@@ -1,0 +1,66 @@
+"""An encoder made of a sentence-transformers model."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from clause_env.text.encoder import DEFAULT_ENCODER, SAVE_EVERY, Encoded, Encoder
+from clause_env.text.models import best_device, fast_dtype, load_pretrained, quieten_transformers
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+_BATCH = 32
+
+
+class SentenceEncoder(Encoder):
+    """The model is named as on the hub or by its folder, and is loaded on first use. Safe across threads."""
+
+    def __init__(self, name: str = DEFAULT_ENCODER) -> None:
+        super().__init__(name)
+        self._lock = threading.RLock()
+
+    @cached_property
+    def identity(self) -> str:
+        # A model that is trained further and saved to the same folder must not get the old one's vectors.
+        saved = sorted(file.stat().st_mtime_ns for file in Path(self.name).rglob("*") if file.is_file())
+        return " ".join([self.name, *map(str, saved)])
+
+    @cached_property
+    def _model(self) -> SentenceTransformer:
+        from sentence_transformers import SentenceTransformer
+
+        quieten_transformers()
+        return load_pretrained(SentenceTransformer, self.name, device=str(best_device())).eval()
+
+    def encode(self, texts: Sequence[str]) -> Iterator[Encoded]:
+        import torch
+
+        for first in range(0, len(texts), _BATCH):
+            with self._lock, torch.inference_mode():
+                inputs, device = self._model.preprocess(list(texts[first : first + _BATCH])), self._model.device
+                output = self._model({k: v.to(device) if torch.is_tensor(v) else v for k, v in inputs.items()})
+            pooled, tokens, real = (
+                output[part].float().cpu().numpy()
+                for part in ("sentence_embedding", "token_embeddings", "attention_mask")
+            )
+            yield from (Encoded(pooled[row], tokens[row, real[row] > 0]) for row in range(len(pooled)))
+
+    def _pooler(self, count: int) -> Callable[[list[str]], np.ndarray]:
+        with self._lock:
+            # Short lists, such as relation names, stay in full precision, which is the same on every machine.
+            model = deepcopy(self._model).to(fast_dtype()) if count > SAVE_EVERY else self._model
+        batch = 256 if model.device.type == "cuda" else 16
+
+        def pooled(texts: list[str]) -> np.ndarray:
+            with self._lock:
+                return model.encode(texts, batch_size=batch, normalize_embeddings=True, show_progress_bar=False)
+
+        return pooled

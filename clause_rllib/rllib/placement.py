@@ -1,0 +1,43 @@
+"""How many runners, learners and GPUs to use, given what Ray has."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from clause_env.errors import ClauseError
+from clause_rllib.settings import Settings
+
+_CORES_WORTH_RUNNERS = 4  # With fewer, starting a runner takes longer than it saves.
+_EPISODES_PER_RUNNER = 128  # With fewer, a runner spends its time on calls of the network.
+
+
+class Placement(NamedTuple):
+    runners: int
+    learners: int
+    gpus: float  # For each learner.
+
+
+def place(settings: Settings, resources: Mapping[str, float], driver_has_gpu: bool) -> Placement:
+    """Fill in what the settings leave open. `resources` are the cluster's."""
+    cores, cards = int(resources.get("CPU", 0)), resources.get("GPU", 0)
+    runners, learners, gpus = settings.runners, settings.learners, settings.gpus
+    if learners is None:
+        # The driver learns, unless the GPUs are on other nodes.
+        learners = int(cards > 0 and gpus != 0 and not driver_has_gpu)
+    if gpus is None:
+        # Distributed learners cannot share a GPU.
+        gpus = float(cards >= learners if learners else driver_has_gpu)
+    # Ray gives a learner either a core or GPUs.
+    learning = 0 if gpus else learners
+    if runners is None:
+        useful = settings.episodes_per_iteration // _EPISODES_PER_RUNNER if cores >= _CORES_WORTH_RUNNERS else 0
+        runners = max(0, min(useful, cores - max(1, learners)))
+    if runners + learning > cores:
+        raise ClauseError(
+            f"runners and learners need a core each; {runners + learning} were asked for, and Ray has {cores}"
+        )
+    if gpus * max(1, learners) > (cards if learners else driver_has_gpu):
+        where = f"Ray has {cards:g}" if learners else f"the driver has {driver_has_gpu:d} to learn on"
+        raise ClauseError(f"{gpus * max(1, learners):g} GPUs were asked for, and {where}")
+    return Placement(runners, learners, gpus)

@@ -1,0 +1,71 @@
+"""A real cluster of two nodes on loopback, and what is asked of it."""
+
+import socket
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from clause_env import ClauseError
+from clause_env.graph.store import Graph
+from clause_rllib.launcher import loopback_cluster
+from clause_rllib.rllib.placement import place
+from tests.training.processes import SMALL, clause, finish, history, iteration, reach, resumed, small_run
+
+
+def test_a_second_node_gets_its_own_graph_and_may_die(tmp_path, monkeypatch):
+    run = small_run(tmp_path / "run", iterations=100_000)
+    with loopback_cluster(cpus=0) as cluster:
+        with monkeypatch.context() as other_machine:
+            other_machine.setenv("CLAUSE_CACHE", str(tmp_path / "node"))
+            other_machine.setenv("HF_HOME", str(tmp_path / "no-models"))
+            other_machine.setenv("HF_HUB_OFFLINE", "1")
+            node = cluster.add_node(num_cpus=2)
+        with resumed(run, "--address", cluster.address, "--runners", 2) as process:
+            reach(process, run, 3)
+            workers = psutil.Process(node.all_processes["raylet"][0].process.pid).children(recursive=True)
+            runners = [worker for worker in workers if "BatchedEnvRunner" in " ".join(worker.cmdline())]
+            mapped = {m.path for runner in runners for m in runner.memory_maps() if m.path.endswith("edges.arrow")}
+            (copy,) = [path for path in (tmp_path / "node/shipped").iterdir() if path.is_dir()]
+            assert len(runners) == 2 and mapped == {str(copy / "edges.arrow")}
+            assert Graph(copy).summary() == run.graph.summary()
+
+            cluster.remove_node(node, allow_graceful=False)
+            reach(process, run, iteration(run) + 10)
+    assert all("loss/policy" in row for row in history(run) if "price/edges" in row)
+
+
+@pytest.mark.parametrize(("address", "message"), [("local", "HOST:PORT"), ("127.0.0.1:{}", "cannot reach")])
+def test_a_wrong_address_is_refused_before_a_run_is_made(tmp_path, address, message):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with clause(
+            "train", "--out", tmp_path / "run", "--address", address.format(closed.getsockname()[1])
+        ) as process:
+            code, errors = finish(process)
+    assert code == 1 and message in errors and not (tmp_path / "run").exists()
+
+
+OPEN = replace(SMALL, runners=None, learners=None, episodes_per_iteration=512)
+
+
+@pytest.mark.parametrize(
+    ("asked", "resources", "driver_has_gpu", "expected"),
+    [
+        ({}, {"CPU": 2}, False, (0, 0, 0)),
+        ({}, {"CPU": 4}, False, (3, 0, 0)),
+        ({}, {"CPU": 16, "GPU": 1}, True, (4, 0, 1)),
+        ({}, {"CPU": 64, "GPU": 4}, False, (4, 1, 1)),
+        ({"gpus": 0}, {"CPU": 64, "GPU": 4}, False, (4, 0, 0)),
+        ({"learners": 2}, {"CPU": 4, "GPU": 1}, True, (2, 2, 0)),
+        ({"learners": 4, "episodes_per_iteration": 8192}, {"CPU": 128, "GPU": 4}, False, (64, 4, 1)),
+    ],
+)
+def test_the_defaults_fit_the_cluster(asked, resources, driver_has_gpu, expected):
+    assert place(replace(OPEN, **asked), resources, driver_has_gpu) == expected
+
+
+@pytest.mark.parametrize("asked", [{"runners": 3}, {"gpus": 1}, {"learners": 2, "gpus": 1}])
+def test_asking_for_more_than_there_is_is_refused(asked):
+    with pytest.raises(ClauseError, match="were asked for"):
+        place(replace(OPEN, **asked), {"CPU": 2}, False)
