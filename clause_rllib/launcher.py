@@ -5,8 +5,10 @@ from __future__ import annotations
 import ipaddress
 import logging
 import os
+import signal
 import socket
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -52,6 +54,7 @@ def ray_session(cpus: int | None = None, address: str | None = None) -> Iterator
     prepare_environment(loopback=address is None or (address != "auto" and _peer(address).is_loopback))
     import ray
 
+    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         with _no_api_server():
             if address is None:
@@ -60,6 +63,9 @@ def ray_session(cpus: int | None = None, address: str | None = None) -> Iterator
                 )
             else:
                 _join(address)
+        # Ray's own handler prints a stack dump and aborts, so that nothing is cleaned up.
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)
         yield
     finally:
         ray.shutdown()

@@ -112,25 +112,28 @@ def search(graph: Graph, query: Query, gold: Gold, only: Collection[Route] = ())
     answers = answer_nodes(graph, gold)
     allowed = {route[:length] for route in only for length in range(2, len(route) + 1)}
 
-    def best_among(usable: Callable[[Offer], bool]) -> list[Plan]:
-        plans = list(_explore(graph, query, answers, usable)) if answers else []
+    def best_among(usable: Callable[[Offer], bool], hops: int = _MAX_HOPS) -> list[Plan]:
+        plans = list(_explore(graph, query, answers, usable, min(hops, _MAX_HOPS))) if answers else []
         best = max((plan.f1 for plan in plans), default=0)
         return [plan for plan in plans if plan.f1 >= max(_MIN_F1, _NEAR_BEST * best)]
 
     if only:
         return best_among(lambda offer: route_of(offer.trail, offer) in allowed)
-    annotated = gold.relations and best_among(lambda offer: graph.relation_name(offer.relation) in gold.relations)
-    return annotated or best_among(lambda offer: True)
+    known = gold.relations
+    annotated = best_among(lambda offer: graph.relation_name(offer.relation) in known, len(known)) if known else []
+    return [plan for plan in annotated if plan.f1 == 1] or best_among(lambda offer: True)
 
 
-def _explore(graph: Graph, query: Query, answers: set[int], usable: Callable[[Offer], bool]) -> Iterator[Plan]:
+def _explore(
+    graph: Graph, query: Query, answers: set[int], usable: Callable[[Offer], bool], hops: int
+) -> Iterator[Plan]:
     """Paths that reach an answer, those most like the question first. A graph of many relations has too many to try."""
     frontier, scores, order = Frontier(graph, query), query.wording.relation_scores, count()
     arriving = {relation ^ 1 for node in answers for relation in graph.relations_at(node)}
     waiting: list[tuple[float, int, Offer, tuple[int, ...]]] = []
 
     def extend(trail: Trail, unlikeness: float, sizes: tuple[int, ...]) -> None:
-        is_last = len(sizes) + 1 == _MAX_HOPS
+        is_last = len(sizes) + 1 == hops
         for offer in frontier.offers(trail):
             useless = offer.shape is Shape.ABSENT or (is_last and offer.relation not in arriving and not offer.other)
             if not useless and offer.size <= max(_MAX_FAN, 2 * len(answers)) and usable(offer):
@@ -147,5 +150,5 @@ def _explore(graph: Graph, query: Query, answers: set[int], usable: Callable[[Of
             f1 = set_match(walked.ends, answers).f1
             limit = _FANS_TRIED_ONCE_FOUND if f1 == 1 else limit
             yield Plan(walked.anchor.node, route_of(walked), f1, sizes)
-        if len(sizes) < _MAX_HOPS:
+        if len(sizes) < hops:
             extend(walked, unlikeness, sizes)

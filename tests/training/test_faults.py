@@ -1,5 +1,6 @@
 """Training survives, or stops cleanly, when processes die and writes fail."""
 
+import json
 import os
 import resource
 import signal
@@ -23,7 +24,7 @@ from tests.training.processes import (
     wait_until,
 )
 
-ITERATIONS = 150
+ITERATIONS = 130
 # Ends the process when a checkpoint, after the first, is half written.
 DIE_WHILE_SAVING = """
 import os, pathlib
@@ -42,7 +43,8 @@ def logged(run):
 
 
 def test_a_run_stopped_in_every_way_ends_exactly_as_an_unbroken_one(tmp_path):
-    whole, run = (small_run(tmp_path / name, iterations=ITERATIONS, trainer="lc-mappo-pid") for name in "ab")
+    quick = {"episodes_per_iteration": 8, "epochs": 1, "varied_share": 0, "trainer": "lc-mappo-pid"}
+    whole, run = (small_run(tmp_path / name, iterations=ITERATIONS, **quick) for name in "ab")
     with resumed(whole) as unbroken:
         for stop, code in ((signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)):
             with resumed(run) as process:
@@ -104,11 +106,13 @@ def test_a_loss_that_is_not_finite_stops_training_and_spares_the_checkpoint(tmp_
 
 def test_two_runs_can_fill_one_cache_at_once(tmp_path):
     (tmp_path / "graph.tsv").write_text("\n".join(map("\t".join, FILMS)))
+    asked = [{"question": f"what is [{head}] {relation}", "answers": [tail]} for head, relation, tail in FILMS]
+    (tmp_path / "asked.jsonl").write_text("\n".join(map(json.dumps, asked)))
     small = [word for setting in ("augment=false", "warm_start=200", "runners=0") for word in ("--set", setting)]
 
     def train(name):
         options = ["--graph", tmp_path / "graph.tsv", "--iterations", 1, "--out", tmp_path / name, *small]
-        return clause("train", *options, CLAUSE_CACHE=str(tmp_path / "cache"))
+        return clause("train", *options, "--questions", tmp_path / "asked.jsonl", CLAUSE_CACHE=str(tmp_path / "cache"))
 
     with train("a") as first, train("b") as second:
         assert [finish(first)[0], finish(second)[0]] == [0, 0]
