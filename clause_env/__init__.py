@@ -8,8 +8,9 @@ import pettingzoo
 
 from clause_env.budget import Budget, Costs
 from clause_env.errors import ClauseError
+from clause_env.views.layout import Layout
 
-__all__ = ["ENV_ID", "Budget", "ClauseError", "Costs"]
+__all__ = ["ENV_ID", "Budget", "ClauseError", "Costs", "Layout"]
 
 ENV_ID = "clause/Clause-v0"
 

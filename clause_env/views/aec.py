@@ -42,6 +42,7 @@ class ClauseAECEnv(AECEnv):
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         self.render_mode = checked_render_mode(render_mode)
         self.game = Game(**settings)
+        self.layout = self.game.layout
         self.possible_agents = list(AGENTS)
         self.action_spaces = {agent: self.game.action_space() for agent in AGENTS}
         self.observation_spaces = {agent: self.game.observation_space() for agent in AGENTS}

@@ -20,12 +20,13 @@ from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query
 from clause_env.readers import get_reader
 from clause_env.rewards import Reward, get_reward
-from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
+from clause_env.rules.actions import AGENTS, ILLEGAL
 from clause_env.rules.episode import Episode, Rules
 from clause_env.rules.observation import NO_RELATION, STATE_FEATURES, Turns, feature_count, observe
 from clause_env.rules.paths import MAX_HOPS
 from clause_env.text.encoder import DEFAULT_ENCODER, get_encoder
 from clause_env.text.tokenizer import get_token_counter
+from clause_env.views.layout import Layout
 
 RELATION_SKETCH = 16
 _BOUND = 20.0
@@ -85,12 +86,13 @@ class Game:
         self._gold: Gold | None = None
         self._episode: Episode | None = None
 
-        self._choice_size = 1 + feature_count(self.rules) + RELATION_SKETCH
-        self._head_size = len(AGENTS) + len(STATE_FEATURES) + self._linker.relation_vectors.shape[1]
-        self._head_size += MAX_HOPS * RELATION_SKETCH
-        self._actions = self.rules.max_choices * CUTS
-        self._size = self._head_size + self.rules.max_choices * self._choice_size
-        self.state_space = _box(self._head_size + len(AGENTS) * self._choice_size)
+        question_size = self._linker.relation_vectors.shape[1]
+        self.layout = Layout(
+            head_size=len(AGENTS) + len(STATE_FEATURES) + question_size + MAX_HOPS * RELATION_SKETCH,
+            rows=self.rules.max_choices,
+            row_size=1 + feature_count(self.rules) + RELATION_SKETCH,
+        )
+        self.state_space = _box(self.layout.head_size + len(AGENTS) * self.layout.row_size)
 
     @property
     def episode(self) -> Episode:
@@ -99,10 +101,11 @@ class Game:
         return self._episode
 
     def action_space(self) -> spaces.Discrete:
-        return spaces.Discrete(self._actions)
+        return spaces.Discrete(self.layout.action_count)
 
     def observation_space(self) -> spaces.Dict:
-        return spaces.Dict(observation=_box(self._size), action_mask=spaces.Box(0, 1, (self._actions,), np.int8))
+        mask = spaces.Box(0, 1, (self.layout.action_count,), np.int8)
+        return spaces.Dict(observation=_box(self.layout.observation_size), action_mask=mask)
 
     def reset(self, random: np.random.Generator, options: Mapping[str, Any] | None) -> None:
         options = options or {}
@@ -165,14 +168,14 @@ class Game:
 
     def observation(self, agent: int) -> dict[str, np.ndarray]:
         """An agent sees its choices only when it is to act. Once the episode is over, only STOP is unmasked."""
-        episode = self.episode
+        episode, layout = self.episode, self.layout
         acting = agent == episode.agent and not episode.done
         turns = observe([episode], None if acting else agent)
-        values, mask = np.zeros(self._size, np.float32), np.zeros(self._actions, np.int8)
+        values, mask = np.zeros(layout.observation_size, np.float32), np.zeros(layout.action_count, np.int8)
         self._write_head(values, turns, agent)
         if acting:
             rows = self._rows(turns).ravel()
-            values[self._head_size : self._head_size + len(rows)] = rows
+            values[layout.head_size : layout.head_size + len(rows)] = rows
             mask[: turns.quotes.size] = turns.quotes.ravel() != ILLEGAL
         else:
             mask[0] = episode.done
@@ -181,7 +184,7 @@ class Game:
     def state(self) -> np.ndarray:
         """What the agents see in common, then the mean of each agent's choices."""
         seen = [observe([self.episode], agent) for agent in range(len(AGENTS))]
-        head = np.zeros(self._head_size, np.float32)
+        head = np.zeros(self.layout.head_size, np.float32)
         self._write_head(head, seen[0], self.episode.agent)
         return np.concatenate([head, *(self._rows(turns).mean(axis=0) for turns in seen)])
 
@@ -190,10 +193,10 @@ class Game:
         # STOP, the first choice, carries the path that the Navigator stands on.
         parts = [turns.state[0], pooled * len(pooled) ** 0.5 / 2, self._sketches[turns.relations[0]].ravel()]
         values[agent] = 1
-        np.concatenate(parts, out=values[len(AGENTS) : self._head_size])
+        np.concatenate(parts, out=values[len(AGENTS) : self.layout.head_size])
 
     def _rows(self, turns: Turns) -> np.ndarray:
-        rows = np.ones((len(turns.features), self._choice_size), np.float32)
+        rows = np.ones((len(turns.features), self.layout.row_size), np.float32)
         rows[:, 1:-RELATION_SKETCH] = turns.features
         hops = (turns.relations != NO_RELATION).sum(axis=1)
         rows[:, -RELATION_SKETCH:] = self._sketches[turns.relations[np.arange(len(rows)), hops - 1]]

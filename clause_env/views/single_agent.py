@@ -27,6 +27,7 @@ class ClauseEnv(gymnasium.Env):
     def __init__(self, render_mode: str | None = None, strict: bool = False, **settings: Any) -> None:
         self.render_mode = checked_render_mode(render_mode)
         self.game = Game(**settings)
+        self.layout = self.game.layout
         self.action_space = self.game.action_space()
         self.observation_space = self.game.observation_space()
         self._strict = strict
