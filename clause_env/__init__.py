@@ -16,3 +16,4 @@ ENV_ID = "clause/Clause-v0"
 
 gymnasium.register(ENV_ID, entry_point="clause_env.views.single_agent:ClauseEnv")
 pettingzoo.register("aec", ENV_ID, entry_point="clause_env.views.aec:env")
+pettingzoo.register("parallel", ENV_ID, entry_point="clause_env.views.parallel:ClauseParallelEnv")

@@ -17,7 +17,16 @@ from clause_env.views.rendering import RENDER_MODES, checked_render_mode, show
 
 def env(**settings: Any) -> AECEnv:
     """`ClauseAECEnv`, wrapped to catch calls made in the wrong order."""
-    return OrderEnforcingWrapper(ClauseAECEnv(**settings))
+    return _OrderEnforcing(ClauseAECEnv(**settings))
+
+
+class _OrderEnforcing(OrderEnforcingWrapper):
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        # The stock method reads five attributes through the wrapper's slow `__getattr__`.
+        return self.env.last(observe) if self._has_reset else super().last(observe)
+
+    def __str__(self) -> str:
+        return str(self.env)
 
 
 class ClauseAECEnv(AECEnv):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import deepcopy
 from functools import cache
 from numbers import Integral
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from clause_env.budget import Budget, Overrides
+from clause_env.budget import COST_NAMES, Budget, Overrides
 from clause_env.data.catalog import load_dataset
 from clause_env.data.dataset import Dataset
 from clause_env.data.questions import Example, Gold, Question
@@ -20,18 +21,20 @@ from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query
 from clause_env.readers import get_reader
 from clause_env.rewards import Reward, get_reward
-from clause_env.rules.actions import AGENTS, ILLEGAL
+from clause_env.rules.actions import AGENTS, ILLEGAL, STOP_ACTION
 from clause_env.rules.episode import Episode, Rules
 from clause_env.rules.observation import NO_RELATION, STATE_FEATURES, Turns, feature_count, observe
 from clause_env.rules.paths import MAX_HOPS
 from clause_env.text.encoder import DEFAULT_ENCODER, get_encoder
 from clause_env.text.tokenizer import get_token_counter
+from clause_env.views.forking import limit_threads_if_forked
 from clause_env.views.layout import Layout
 
 RELATION_SKETCH = 16
 _BOUND = 20.0
 _LINKED_TOGETHER = 64
 _STEP_COSTS = ("edge_cost", "latency_cost", "token_cost")
+_TOTALS = tuple(f"total_{name}" for name in COST_NAMES)
 
 _shared_dataset = cache(load_dataset)
 
@@ -51,6 +54,7 @@ class Game:
         encoder: A sentence-transformers model.
         max_turns: An episode is truncated after this many decisions.
         min_picks: The Curator may not stop before this many picks, while one fits the cap.
+        numeric_info: Makes `info` flat and numeric, with the same keys at every step, for libraries that stack it.
     """
 
     def __init__(
@@ -67,7 +71,10 @@ class Game:
         encoder: str = DEFAULT_ENCODER,
         max_turns: int = Rules.max_turns,
         min_picks: int = Rules.min_picks,
+        numeric_info: bool = False,
     ) -> None:
+        limit_threads_if_forked()
+        self._numeric_info = numeric_info
         self._budget = Budget().override(caps, prices)
         dataset = _shared_dataset(dataset, data) if isinstance(dataset, str) else dataset
         self._examples = dataset.split(split)
@@ -85,6 +92,7 @@ class Game:
         self._sketches = _relation_sketches(self._linker.relation_vectors)
         self._gold: Gold | None = None
         self._episode: Episode | None = None
+        self._turn: Turns | None = None
 
         question_size = self._linker.relation_vectors.shape[1]
         self.layout = Layout(
@@ -93,6 +101,20 @@ class Game:
             row_size=1 + feature_count(self.rules) + RELATION_SKETCH,
         )
         self.state_space = _box(self.layout.head_size + len(AGENTS) * self.layout.row_size)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The linked questions can outweigh all the rest, and are read from the disk cache again.
+        return vars(self) | {"_queries": {}}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Game:
+        """Shares what no episode changes, so that a search can afford a copy at every step."""
+        shared = [self._examples, self._linker, self._queries, self._sketches, self.rules, self.rules.graph]
+        if self._episode:
+            shared.append(self._episode.query)
+        memo.update({id(part): part for part in shared})
+        copy = memo[id(self)] = object.__new__(type(self))
+        vars(copy).update(deepcopy(vars(self), memo))
+        return copy
 
     @property
     def episode(self) -> Episode:
@@ -108,6 +130,7 @@ class Game:
         return spaces.Dict(observation=_box(self.layout.observation_size), action_mask=mask)
 
     def reset(self, random: np.random.Generator, options: Mapping[str, Any] | None) -> None:
+        limit_threads_if_forked()
         options = options or {}
         budget = self._budget.override(options.get("caps"), options.get("prices"))
         asked = options.get("question")
@@ -118,7 +141,7 @@ class Game:
         else:
             question, self._gold = self._parse(asked)
             query = self._linker.link([question])[0]
-        self._episode = Episode(self.rules, query, budget)
+        self._episode, self._turn = Episode(self.rules, query, budget), None
 
     def _known_query(self, index: int) -> Query:
         if not 0 <= index < len(self._examples):
@@ -148,12 +171,13 @@ class Game:
             raise ClauseError(f"an action is one whole number; got {action!r}")
         agent, cost = episode.agent, 0
         if episode.moves or not episode.done:
-            cost = episode.step(int(action))
+            cost, self._turn = episode.step(int(action)), None
         reward, info = -episode.budget.prices[agent] * cost, self.info(agent, cost)
         if episode.done:
-            info["context"] = episode.context.text
+            if not self._numeric_info:
+                info["context"] = episode.context.text
             if self._gold is not None:
-                info["task_reward"] = self._reward([episode.query.text], [episode.context], [self._gold])[0]
+                info["task_reward"] = float(self._reward([episode.query.text], [episode.context], [self._gold])[0])
                 reward += info["task_reward"]
         return float(reward), info
 
@@ -161,25 +185,47 @@ class Game:
         episode = self.episode
         info: dict[str, Any] = dict.fromkeys(_STEP_COSTS, 0)
         info[_STEP_COSTS[agent]] = cost
-        info["totals"] = episode.costs._asdict()
+        if self._numeric_info:
+            info.update(zip(_TOTALS, episode.spent, strict=True), task_reward=0.0)
+        else:
+            info["totals"] = dict(zip(COST_NAMES, episode.spent, strict=True))
         info["decisions"] = len(episode.moves)
         info["inspected_edges"] = episode.frontier.inspected
         return info
 
-    def observation(self, agent: int) -> dict[str, np.ndarray]:
-        """An agent sees its choices only when it is to act. Once the episode is over, only STOP is unmasked."""
-        episode, layout = self.episode, self.layout
-        acting = agent == episode.agent and not episode.done
-        turns = observe([episode], None if acting else agent)
-        values, mask = np.zeros(layout.observation_size, np.float32), np.zeros(layout.action_count, np.int8)
-        self._write_head(values, turns, agent)
-        if acting:
-            rows = self._rows(turns).ravel()
-            values[layout.head_size : layout.head_size + len(rows)] = rows
-            mask[: turns.quotes.size] = turns.quotes.ravel() != ILLEGAL
+    def acting_label(self) -> str | int:
+        """How `info` names the agent whose turn it is."""
+        return self.episode.agent if self._numeric_info else AGENTS[self.episode.agent]
+
+    def action_mask(self) -> np.ndarray:
+        """The acting agent's legal actions. Once the episode is over, only STOP is unmasked."""
+        mask = np.zeros(self.layout.action_count, np.int8)
+        if self.episode.done:
+            mask[STOP_ACTION] = 1
         else:
-            mask[0] = episode.done
-        return {"observation": values, "action_mask": mask}
+            quotes = self._current_turn().quotes
+            mask[: quotes.size] = quotes.ravel() != ILLEGAL
+        return mask
+
+    def observation(self, agent: int) -> dict[str, np.ndarray]:
+        """An agent sees its choices only when it is to act."""
+        episode, layout, turn = self.episode, self.layout, self._current_turn()
+        values = np.zeros(layout.observation_size, np.float32)
+        self._write_head(values, turn, agent)
+        if episode.done:
+            return {"observation": values, "action_mask": self.action_mask()}
+        if agent != episode.agent:
+            return {"observation": values, "action_mask": np.zeros(layout.action_count, np.int8)}
+        rows = self._rows(turn).ravel()
+        values[layout.head_size : layout.head_size + len(rows)] = rows
+        return {"observation": values, "action_mask": self.action_mask()}
+
+    def _current_turn(self) -> Turns:
+        """Worked out once per step: the head is the same for all agents, but for their one-hot."""
+        if self._turn is None:
+            episode = self.episode
+            self._turn = observe([episode], episode.agent if episode.done else None)
+        return self._turn
 
     def state(self) -> np.ndarray:
         """What the agents see in common, then the mean of each agent's choices."""
@@ -191,15 +237,20 @@ class Game:
     def _write_head(self, values: np.ndarray, turns: Turns, agent: int) -> None:
         pooled = self.episode.query.wording.pooled
         # STOP, the first choice, carries the path that the Navigator stands on.
-        parts = [turns.state[0], pooled * len(pooled) ** 0.5 / 2, self._sketches[turns.relations[0]].ravel()]
+        parts = [
+            turns.state[0],
+            pooled * (len(pooled) ** 0.5 / 2),
+            self._sketches.take(turns.relations[0], axis=0).ravel(),
+        ]
         values[agent] = 1
         np.concatenate(parts, out=values[len(AGENTS) : self.layout.head_size])
 
     def _rows(self, turns: Turns) -> np.ndarray:
         rows = np.ones((len(turns.features), self.layout.row_size), np.float32)
         rows[:, 1:-RELATION_SKETCH] = turns.features
-        hops = (turns.relations != NO_RELATION).sum(axis=1)
-        rows[:, -RELATION_SKETCH:] = self._sketches[turns.relations[np.arange(len(rows)), hops - 1]]
+        # For so few rows, plain Python is quicker than NumPy's indexing.
+        last = [path[-1 - path.count(NO_RELATION) % MAX_HOPS] for path in turns.relations.tolist()]
+        rows[:, -RELATION_SKETCH:] = self._sketches.take(last, axis=0)
         return rows
 
 

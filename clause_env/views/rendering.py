@@ -1,4 +1,4 @@
-"""The render modes of both views."""
+"""The render modes of all views."""
 
 from __future__ import annotations
 

@@ -7,9 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from clause_env.errors import ClauseError
-from clause_env.rules.actions import AGENTS
 from clause_env.views.game import Game
+from clause_env.views.leniency import playable
 from clause_env.views.rendering import RENDER_MODES, checked_render_mode, show
 
 Observation = dict[str, np.ndarray]
@@ -31,19 +30,15 @@ class ClauseEnv(gymnasium.Env):
         self.action_space = self.game.action_space()
         self.observation_space = self.game.observation_space()
         self._strict = strict
-        self._mask = np.zeros(int(self.game.action_space().n), np.bool_)
+        self._mask = np.zeros(self.layout.action_count, np.bool_)
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         self.game.reset(self.np_random, options)
-        return self._observe(self.game.info())
+        return self._observe(self.game.info() | {"illegal_action": False})
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if not self.action_space.contains(action):
-            raise ClauseError(f"an action is a whole number from 0 to {len(self._mask) - 1}; got {action!r}")
-        illegal = not self._mask[action]
-        if illegal and not self._strict:
-            action = int(self._mask.argmax())  # STOP, unless `min_picks` forbids it.
+        action, illegal = playable(action, self._mask, self._strict)
         reward, info = self.game.step(action)
         episode = self.game.episode
         if self.render_mode == "human" and episode.done:
@@ -59,7 +54,6 @@ class ClauseEnv(gymnasium.Env):
         return show(self.game.episode, self.render_mode)
 
     def _observe(self, info: dict[str, Any]) -> tuple[Observation, dict[str, Any]]:
-        agent = self.game.episode.agent
-        observation = self.game.observation(agent)
+        observation = self.game.observation(self.game.episode.agent)
         self._mask = observation["action_mask"].astype(bool)
-        return observation, info | {"agent": AGENTS[agent]}
+        return observation, info | {"agent": self.game.acting_label()}
