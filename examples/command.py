@@ -12,7 +12,7 @@ from examples.scoring import Policy, random_policy, task_rewards
 def train_and_score(train: Callable[..., Policy]) -> None:
     parser = argparse.ArgumentParser(description="Train, then print the task reward on validation questions.")
     parser.add_argument("--dataset", default="world", help="a built-in data set (default: %(default)s)")
-    parser.add_argument("--steps", type=int, default=30_000, help="actions to train on (default: %(default)s)")
+    parser.add_argument("--steps", type=int, default=32_768, help="actions to train on (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     dataset = load_dataset(options.dataset)
