@@ -48,7 +48,7 @@ def make_env(**settings: Any) -> gymnasium.Env:
     return TransformObservation(env, lambda seen: seen["observation"], env.observation_space["observation"])
 
 
-def train(steps: int, seed: int = 0, stock_mlp: bool = False, **settings: Any) -> Policy:
+def train(steps: int, seed: int = 0, stock_mlp: bool = False, learning_rate: float = 2e-3, **settings: Any) -> Policy:
     envs = DummyVecEnv([lambda: make_env(**settings)] * 16)
     model = MaskablePPO(
         "MlpPolicy" if stock_mlp else RowPolicy,
@@ -57,10 +57,10 @@ def train(steps: int, seed: int = 0, stock_mlp: bool = False, **settings: Any) -
         n_steps=64,
         batch_size=256,
         n_epochs=4,
-        learning_rate=2e-3,
-        gamma=0.99,
+        learning_rate=learning_rate,
+        gamma=0.97,
         gae_lambda=0.9,
-        ent_coef=0.01,
+        ent_coef=0.02,
         seed=seed,
     ).learn(steps)
     return lambda seen: model.predict(seen["observation"], action_masks=seen["action_mask"], deterministic=True)[0]

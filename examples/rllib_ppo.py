@@ -7,6 +7,7 @@ from clause_rllib.launcher import prepare_environment, ray_session
 
 prepare_environment()  # Ray reads its settings when it is imported.
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -71,7 +72,7 @@ def ppo_config(hidden: int = 64, **settings: Any) -> PPOConfig:
             gamma=0.97,
             lambda_=0.9,
             clip_param=0.2,
-            entropy_coeff=0.01,
+            entropy_coeff=0.02,
             use_kl_loss=False,
             grad_clip=0.5,
         )
@@ -87,9 +88,9 @@ def greedy_actions(module: TorchRLModule, observation: Observation) -> np.ndarra
     return logits.argmax(dim=1).cpu().numpy().reshape(observation["action_mask"].shape[:-1])
 
 
-def train(steps: int, seed: int = 0, **settings: Any) -> Policy:
+def train(steps: int, seed: int = 0, configure: Callable[..., PPOConfig] = ppo_config, **settings: Any) -> Policy:
     with ray_session():
-        algorithm = ppo_config(**settings).debugging(seed=seed).build_algo()
+        algorithm = configure(**settings).debugging(seed=seed).build_algo()
         try:
             while algorithm.train()["num_env_steps_sampled_lifetime"] < steps:
                 pass

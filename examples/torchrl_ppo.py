@@ -38,7 +38,11 @@ class ActingAgent(nn.Module):
 
 
 def train(
-    steps: int, seed: int = 0, make_network: Callable[[Layout], nn.Module] = RowScorer, **settings: Any
+    steps: int,
+    seed: int = 0,
+    make_network: Callable[[Layout], nn.Module] = RowScorer,
+    learning_rate: float = 2e-3,
+    **settings: Any,
 ) -> Policy:
     torch.manual_seed(seed)
     # TorchRL turns each entry of `info` into a tensor.
@@ -57,9 +61,9 @@ def train(
     # The wrapper wants an action for each agent, and plays the acting agent's.
     for_all = TensorDictModule(lambda action: action.expand(env.num_agents), ["action"], [(TEAM, "action")])
 
-    advantage = GAE(gamma=0.99, lmbda=0.9, value_network=critic, deactivate_vmap=True)
-    loss = ClipPPOLoss(actor, critic, entropy_coeff=0.01, normalize_advantage=True, functional=False)
-    optimizer = torch.optim.Adam(network.parameters(), lr=2e-3)
+    advantage = GAE(gamma=0.97, lmbda=0.9, value_network=critic, deactivate_vmap=True)
+    loss = ClipPPOLoss(actor, critic, entropy_coeff=0.02, normalize_advantage=True, functional=False)
+    optimizer = torch.optim.Adam(network.parameters(), lr=learning_rate)
     policy = TensorDictSequential(actor, for_all)
     collector = Collector(
         env, policy, frames_per_batch=BATCH, total_frames=steps, auto_register_policy_transforms=False
