@@ -17,7 +17,16 @@ from clause_env.views.rendering import RENDER_MODES, checked_render_mode, show
 
 def env(**settings: Any) -> AECEnv:
     """`ClauseAECEnv`, wrapped to catch calls made in the wrong order."""
-    return OrderEnforcingWrapper(ClauseAECEnv(**settings))
+    return _OrderEnforcing(ClauseAECEnv(**settings))
+
+
+class _OrderEnforcing(OrderEnforcingWrapper):
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        # The stock method reads five attributes through the wrapper's slow `__getattr__`.
+        return self.env.last(observe) if self._has_reset else super().last(observe)
+
+    def __str__(self) -> str:
+        return str(self.env)
 
 
 class ClauseAECEnv(AECEnv):
@@ -42,6 +51,7 @@ class ClauseAECEnv(AECEnv):
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         self.render_mode = checked_render_mode(render_mode)
         self.game = Game(**settings)
+        self.layout = self.game.layout
         self.possible_agents = list(AGENTS)
         self.action_spaces = {agent: self.game.action_space() for agent in AGENTS}
         self.observation_spaces = {agent: self.game.observation_space() for agent in AGENTS}
