@@ -29,7 +29,7 @@ QUESTIONS = 150
 def gold_context(graph: Graph, example: Example) -> Context:
     sentences = (node for passage in example.question.scope for node in graph.neighbours(passage, CONTAINS))
     wanted = [n for n in sentences if (graph.name(graph.passage(n)), graph.position(n)) in example.gold.support]
-    return Context(graph, get_token_counter(), tuple(map(Item, wanted)))
+    return Context(graph, get_token_counter()).extended(map(Item, wanted))
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from rank_bm25 import BM25Plus
@@ -21,6 +22,22 @@ _FUNCTION_WORD_RARITY = 1.8
 _YEAR = re.compile(r"\b(1\d|20)\d\d\b")
 
 
+class Opened(NamedTuple):
+    is_open: np.ndarray  # [row] Its passage has been walked into.
+    others: np.ndarray
+    unmatched_elsewhere: np.ndarray  # Its words of the question that no other open passage has.
+    scarce: np.ndarray  # Those that at most one reached sentence has.
+    ties: np.ndarray  # [kind, row] Its strongest to an open passage.
+
+
+class Chosen(NamedTuple):
+    picks: np.ndarray  # [row] From its passage.
+    picks_elsewhere: np.ndarray
+    uncovered: np.ndarray  # Its words of the question that the context lacks.
+    cites: np.ndarray  # [kind, row] A passage with a pick.
+    cited_by: np.ndarray  # [kind, row] A pick.
+
+
 @dataclass(frozen=True, eq=False)
 class TextScores:
     """One row for each passage in reach, then one for each of their sentences."""
@@ -30,34 +47,46 @@ class TextScores:
     relevance: np.ndarray  # [row] One number to rank by.
     fixed: np.ndarray  # [row, feature]
     matches: np.ndarray  # [row, question word] The word's share of the question, if the row has it.
-    ties: np.ndarray  # [kind, row, passage] Mentions it, has its title's words, shares rare words, is similar.
-    cited_by: np.ndarray  # [kind, passage, passage] The first two kinds of tie, seen from the passage mentioned.
+    # [passage, kind, row] The row mentions the passage, has its title's words, shares rare words or is similar; the
+    # passage mentions the row's passage or has its title's words; the row's passage mentions it.
+    ties: np.ndarray
 
-    def features(self, reached: Collection[int], chosen: Collection[int]) -> np.ndarray:
-        """[row, TEXT_FEATURES], given the sentences that have been walked to and those in the context."""
-        passages = self.ties.shape[2]
-        reached_rows, chosen_rows = [self.rows[n] for n in reached], [self.rows[n] for n in chosen]
-        picks = np.bincount(self.home[chosen_rows], minlength=passages)
-        is_open = np.bincount(self.home[reached_rows], minlength=passages) > 0
-        elsewhere = self.home[:, None] != np.arange(passages)
-        open_elsewhere = elsewhere & is_open
-        has_word = self.matches > 0
-        cited_by_chosen = self.ties[:2, chosen_rows].max(axis=1, initial=0)
-        progress = [
-            is_open[self.home],
-            picks[self.home] / 2,
-            (len(chosen_rows) - picks[self.home]) / 2,
-            open_elsewhere.sum(axis=1) / 2,
-            3 * self.matches @ ~has_word[chosen_rows].any(axis=0),
-            3 * (self.matches * ~(open_elsewhere @ has_word[:passages])).sum(axis=1),
-            3 * self.matches @ (has_word[reached_rows].sum(axis=0) <= 1),
-            *(self.ties * open_elsewhere).max(axis=2),
-            *(self.ties[:2] * (elsewhere & (picks > 0))).max(axis=2),
-            *(self.cited_by * is_open).max(axis=2)[:, self.home],
-            *cited_by_chosen[:, self.home],
-            (self.ties[0] * open_elsewhere).max(axis=1)[self.home],
-        ]
-        return np.concatenate([self.fixed, np.array(progress, np.float32).T], axis=1)
+    def opened(self, reached: Collection[int]) -> Opened:
+        """The features that depend on the sentences that have been walked to."""
+        rows = [self.rows[node] for node in reached]
+        passages = np.array(list(set(self.home.take(rows).tolist())), int)
+        elsewhere, ties = self.home[:, None] != passages, self.ties.take(passages, axis=0).max(axis=0, initial=0)
+        others = elsewhere.sum(axis=1)
+        unmatched_elsewhere = self.matches * ~(elsewhere @ (self.matches.take(passages, axis=0) > 0))
+        scarce = (self.matches.take(rows, axis=0) > 0).sum(axis=0) <= 1
+        return Opened(
+            others < len(passages), others / 2, 3 * unmatched_elsewhere.sum(axis=1), 3 * (self.matches @ scarce), ties
+        )
+
+    def chosen(self, sentences: Collection[int]) -> Chosen:
+        """The features that depend on the sentences in the context."""
+        rows = [self.rows[node] for node in sentences]
+        homes, links = self.home.take(rows), self.ties[:, :2]
+        picks = np.bincount(homes, minlength=len(self.ties)).take(self.home) / 2
+        return Chosen(
+            picks,
+            len(rows) / 2 - picks,
+            3 * (self.matches @ ~self.matches.take(rows, axis=0).any(axis=0)),
+            links[homes].max(axis=0, initial=0),
+            links[:, :, rows].max(axis=2, initial=0).take(self.home, axis=0).T,
+        )
+
+    def features(self, opened: Opened, chosen: Chosen) -> np.ndarray:
+        """[row + 1, TEXT_FEATURES] The last row, of zeros, is for choices that are about no text."""
+        features = np.zeros((len(self.home) + 1, TEXT_FEATURES), np.float32)
+        features[:-1, :-_PROGRESS_FEATURES] = self.fixed
+        single = np.array([
+            opened.is_open, chosen.picks, chosen.picks_elsewhere, opened.others, chosen.uncovered,
+            opened.unmatched_elsewhere, opened.scarce,
+        ])  # fmt: skip
+        progress = [single, opened.ties[:4], chosen.cites, opened.ties[4:6], chosen.cited_by, opened.ties[6:]]
+        np.concatenate(progress, out=features[:-1, -_PROGRESS_FEATURES:].T)
+        return features
 
 
 def score_texts(
@@ -92,7 +121,8 @@ def score_texts(
     about_passage = _passage_features(bags, ties, relevance, is_named, home)
     about_sentence = _sentence_features(graph, nodes, bags, ties, relevance, dense, is_named, home)
     fixed = np.concatenate([match, match[home], about_passage[home], about_sentence], axis=1, dtype=np.float32)
-    return TextScores(rows, home, relevance, fixed, bags.matches, ties, ties[:2, :count].transpose(0, 2, 1).copy())
+    by_passage = np.concatenate([ties, ties[:2, :count].transpose(0, 2, 1)[:, home], ties[:1, home]])
+    return TextScores(rows, home, relevance, fixed, bags.matches, by_passage.transpose(2, 0, 1).copy())
 
 
 class _Bags:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -60,22 +60,29 @@ _Line = tuple[int, int, bool]  # (node, relation, holds): the facts that share t
 class Context:
     """An immutable selection of evidence. Each fact is written once, and facts about one node share a line."""
 
-    def __init__(self, graph: Graph, counter: TokenCounter, items: tuple[Item, ...] = (), claim: bool = False) -> None:
+    def __init__(self, graph: Graph, counter: TokenCounter, claim: bool = False) -> None:
         self.claim = claim  # It is evidence on a claim, and the answer is a verdict.
         self.graph = graph
         self._counter = counter
-        self.items = items
-        self.ends = {item.end for item in items}
+        self.items: tuple[Item, ...] = ()
+        self.ends: set[int] = set()
+        self.text, self.tokens = "", 0
         self._facts: set[Edge] = set()
-        self._lines: dict[_Line, list[int]] = {}
-        for item in items:
-            for line, entry in self._new_entries(item, self._facts):
-                self._lines.setdefault(line, []).append(entry)
-        self.text = "\n".join(self._write(line, entries) for line, entries in self._lines.items())
-        self.tokens = counter.count(self.text) if items else 0
+        self._lines: dict[_Line, tuple[list[int], str]] = {}  # Each with its entries and its text.
 
     def extended(self, items: Iterable[Item]) -> Context:
-        return Context(self.graph, self._counter, (*self.items, *items), self.claim)
+        new, added = Context(self.graph, self._counter, self.claim), tuple(items)
+        new.items, new.ends = self.items + added, self.ends.union([item.end for item in added])
+        new._facts, changed = set(self._facts), dict[_Line, list[int]]()
+        for item in added:
+            for line, entry in self._new_entries(item, new._facts):
+                if line not in changed:
+                    changed[line] = list(self._lines[line][0]) if line in self._lines else []
+                changed[line].append(entry)
+        new._lines = self._lines | {line: (entries, self._write(line, entries)) for line, entries in changed.items()}
+        new.text = "\n".join([text for _, text in new._lines.values()])
+        new.tokens = self._counter.count(new.text)
+        return new
 
     def quote(self, items: Iterable[Item], limit: float) -> list[int]:
         """The tokens that the first 1, 2, ... items would add, for as long as that is within `limit`.
@@ -127,13 +134,16 @@ class Context:
         )
         return Evidence(graph.name(item.end) if item.holds else None, triples)
 
-    def _new_entries(self, item: Item, facts: set[Edge]) -> Iterator[tuple[_Line, int]]:
+    def _new_entries(self, item: Item, facts: set[Edge]) -> list[tuple[_Line, int]]:
         """What the item adds to `facts`, which is updated."""
-        for edge in item.path or [(self.graph.passage(item.end), _SENTENCES, item.end)]:
-            fact = forward(edge) if item.path else edge
+        end, path, holds = item
+        entries = []
+        for edge in path or [(self.graph.passage(end), _SENTENCES, end)]:
+            fact = forward(edge) if path else edge
             if fact not in facts:
                 facts.add(fact)
-                yield (edge[0], edge[1], item.holds), edge[2]
+                entries.append(((edge[0], edge[1], holds), edge[2]))
+        return entries
 
     def _parts(self, line: _Line, entries: str) -> tuple[str, str, str]:
         node, relation, holds = line

@@ -80,6 +80,8 @@ class Episode:
         self.agent = ARCHITECT
         self.choices: list[Choice] = []
         self.observed: dict[Any, Any] = {}  # Where `observe` keeps what it has worked out.
+        self._items: dict[Trail, dict[int, Item]] = {}
+        self._chosen: set[Item] = set()
         self._additions: dict[Offer, Choice] = {}
         self._selections: dict[Trail, list[Choice]] = {}
         self._find_actor()
@@ -191,28 +193,29 @@ class Episode:
                 if graph.position(item.end) >= 0 and (quotes := self.context.quote([item], room)):
                     yield Choice(Verb.SELECT, trail, uncut(quotes[0]), sentence=item.end)
         elif quotes := self.context.quote(self._unchosen(trail), room):
-            costs = tuple(ILLEGAL if width == ILLEGAL else quotes[width - 1] for width in cut_widths(len(quotes)))
+            costs = tuple([ILLEGAL if width == ILLEGAL else quotes[width - 1] for width in cut_widths(len(quotes))])
             yield Choice(Verb.SELECT, trail, costs, len(quotes))
 
     def _unchosen(self, trail: Trail) -> Iterator[Item]:
-        chosen = set(self.context.items)
-        items = (Item.of(self.rules.graph, trail, end) for end in trail.ends)
-        return (item for item in items if item not in chosen)
+        items = self._items.setdefault(trail, {})
+        for end in trail.ends:
+            if (item := items.get(end)) is None:
+                item = items[end] = Item.of(self.rules.graph, trail, end)
+            if item not in self._chosen:
+                yield item
 
     def _apply(self, choice: Choice, width: int) -> int:
-        match choice:
-            case Choice(verb=Verb.ADD, offer=Offer() as offer):
-                return self._add(offer, width)
-            case Choice(verb=Verb.DELETE, fan=Fan() as fan):
-                return self._delete(fan)
-            case Choice(verb=Verb.CONTINUE, fan=Fan() as fan):
-                return self._walk(fan)
-            case Choice(verb=Verb.BACKTRACK, trail=Trail() as trail):
-                self.position = trail if trail.parent else None
-                return 1
-            case Choice(verb=Verb.SELECT, trail=Trail() as trail):
-                return self._select(trail, width, choice.sentence)
-        return 0
+        verb, trail, _, _, offer, fan, sentence = choice
+        if verb is Verb.STOP or trail is None:
+            return 0
+        if fan:
+            return self._walk(fan) if verb is Verb.CONTINUE else self._delete(fan)
+        if offer:
+            return self._add(offer, width)
+        if verb is Verb.SELECT:
+            return self._select(trail, width, sentence)
+        self.position = trail if trail.parent else None
+        return 1
 
     def _add(self, offer: Offer, width: int) -> int:
         fan = Fan(offer, self.frontier.edges(offer, width))
@@ -244,6 +247,7 @@ class Episode:
         before = self.context.tokens
         self.context = self.context.fitted(items, self.budget.caps.tokens)
         self.picks += 1
+        self._chosen = set(self.context.items)
         self._selections.clear()
         return self.context.tokens - before
 

@@ -106,10 +106,12 @@ class Frontier:
             source = next(node for node in trail.ends if self._graph.neighbours_among(node, relation, [offer.target]))
             return [(source, relation, offer.target)]
         edges = self._read(offer, max(width, _RANKED_EDGES))
-        arrivals = Counter(edge[2] for edge in edges)
+        if len(edges) == 1:
+            return edges
         if self._query.text_scores:
             rows, relevance = self._query.text_scores.rows, self._query.text_scores.relevance
             return sorted(edges, key=lambda edge: -relevance[rows[edge[2]]])[:width]
+        arrivals = Counter([edge[2] for edge in edges])
         if offer.size > width and (shared := self._toward_other_topics(offer)):
             return list(dict.fromkeys([*shared, *self._narrowed(edges, offer, arrivals)]))[:width]
         if len(edges) <= width:
@@ -138,8 +140,9 @@ class Frontier:
         for source in offer.trail.ends:
             if len(edges) >= limit:
                 break
-            targets = self._graph.neighbours(source, relation)[: limit + 1 - len(edges)]
-            edges += [(source, relation, target) for target in targets if target != anchor]
+            for target in self._graph.neighbours(source, relation)[: limit + 1 - len(edges)]:
+                if target != anchor:
+                    edges.append((source, relation, target))
         self.inspected += len(edges)
         return edges
 

@@ -166,15 +166,17 @@ def _choice(episode: Episode, choice: Choice) -> bytes:
 def _text_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
     scores = episode.query.text_scores
     assert scores is not None
-    progress = (len(episode.pool), episode.picks)
-    known = episode.observed.get(scores)
-    if known is None or known[0] != progress:
-        position = episode.rules.graph.position
-        reached = {end for trail in episode.pool for end in trail.ends if position(end) >= 0}
-        features = scores.features(reached, episode.context.ends)
-        # The extra row of zeros is for choices that are about no text.
-        known = episode.observed[scores] = (progress, np.concatenate([features, np.zeros_like(features[:1])]))
-    return known[1][[-1 if node is None else scores.rows[node] for node in map(subject_node, choices)]]
+    known, walks, picks = episode.observed, len(episode.pool), episode.picks
+    progress, opened, chosen, features = known.get(scores, ((-1, -1), None, None, None))
+    if progress != (walks, picks):
+        if progress[0] != walks:
+            position = episode.rules.graph.position
+            opened = scores.opened({end for trail in episode.pool for end in trail.ends if position(end) >= 0})
+        if progress[1] != picks:
+            chosen = scores.chosen(episode.context.ends)
+        features = scores.features(opened, chosen)
+        known[scores] = (walks, picks), opened, chosen, features
+    return features.take([scores.rows.get(node, -1) for node in map(subject_node, choices)], axis=0)
 
 
 def _claim_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:

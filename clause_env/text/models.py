@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
+from unittest.mock import patch
+
+from huggingface_hub import constants
 
 from clause_env.errors import ClauseError
 
@@ -16,7 +19,9 @@ Loaded = TypeVar("Loaded")
 def load_pretrained(load: Callable[..., Loaded], name: str, **options: object) -> Loaded:
     """`load(name)`, without a request to the hub if the files are already here."""
     try:
-        return load(name, local_files_only=True, **options)
+        # With telemetry on, the hub's client makes a request of its own even for local files.
+        with patch.object(constants, "HF_HUB_DISABLE_TELEMETRY", True):
+            return load(name, local_files_only=True, **options)
     except (OSError, ValueError, TypeError):
         try:
             return load(name, **options)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
+from tokenizers.pre_tokenizers import ByteLevel
 
 from clause_env.text.models import load_pretrained
 
 DEFAULT_TOKENIZER = "openai-community/gpt2"
+_LINE_BREAK = re.compile(r"\n(?<=\S\n)")
 
 
 class TokenCounter:
@@ -22,7 +25,8 @@ class TokenCounter:
         self._tokenizer = Tokenizer.from_str(definition) if definition else _load(name)
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
-        self.count_piece = lru_cache(maxsize=1 << 18)(self.count)
+        self.count_piece = lru_cache(maxsize=1 << 18)(self._encoded_length)
+        self._count_line = lru_cache(maxsize=1 << 14)(self._encoded_length) if _keeps_lines(self._tokenizer) else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return get_token_counter, (self.name,)
@@ -32,8 +36,23 @@ class TokenCounter:
         return self._tokenizer.to_str()
 
     def count(self, text: str) -> int:
+        """A context grows by a line at a time, so the lines' counts are reused wherever their sum is exact."""
+        if self._count_line is None:
+            return self._encoded_length(text)
+        first, *others = _LINE_BREAK.split(text)
+        return self._count_line(first) + sum([self._count_line("\n" + line) for line in others])
+
+    def _encoded_length(self, text: str) -> int:
         # Unlike `encode`, this does not work out each token's offsets.
         return len(self._tokenizer.encode_batch_fast([text], add_special_tokens=False)[0])
+
+
+def _keeps_lines(tokenizer: Tokenizer) -> bool:
+    """True for GPT-2's kind, where no token runs from a visible character into the line break after it."""
+    splitter = tokenizer.pre_tokenizer
+    plain = isinstance(splitter, ByteLevel) and splitter.use_regex and not splitter.add_prefix_space
+    added = tokenizer.get_added_tokens_decoder().values()
+    return plain and tokenizer.normalizer is None and not any(t.rstrip or "\n" in t.content for t in added)
 
 
 def _load(name: str) -> Tokenizer:
@@ -41,9 +60,7 @@ def _load(name: str) -> Tokenizer:
     if local.is_file():
         return Tokenizer.from_file(str(local))
     try:
-        # Unlike a download that finds its file cached, this makes no request at all.
-        cached = try_to_load_from_cache(name, local.name)
-        file = cached if isinstance(cached, str) else load_pretrained(hf_hub_download, name, filename=local.name)
+        file = load_pretrained(hf_hub_download, name, filename=local.name)
     except ValueError:
         # Older models ship only a vocabulary, which transformers converts.
         from transformers import AutoTokenizer

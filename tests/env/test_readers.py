@@ -24,7 +24,7 @@ KEY = "sk-test-0123456789"
 
 
 def sentences(*nodes):
-    return Context(passage_graph(), get_token_counter(), tuple(map(Item, nodes)))
+    return Context(passage_graph(), get_token_counter()).extended(map(Item, nodes))
 
 
 @pytest.mark.parametrize(
