@@ -18,6 +18,8 @@ import pyarrow.compute as pc
 from clause_env.errors import ClauseError
 from clause_env.files import read_json_lines, read_text
 
+csv.field_size_limit(2**31 - 1)  # By default a quoted cell may have only 131,072 characters.
+
 _SEPARATORS = "\t|;,"
 _USUAL_SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _SAMPLED_ROWS = 200

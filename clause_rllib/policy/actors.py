@@ -46,11 +46,15 @@ class Policy(NamedTuple):
 
     choice_logp: Tensor  # [choice]
     cut_logp: Tensor  # [choice, CUTS]
+    cut_chances: Tensor  # [choice, CUTS] Kept, because exp is slow on the illegal cuts.
     hidden: Tensor  # [choice, size]
 
-    @property
-    def logp(self) -> Tensor:
-        return self.choice_logp[:, None] + self.cut_logp
+    def logp(self, actions: Tensor) -> Tensor:
+        """Of actions given as positions in the flattened [choice, cut] table."""
+        return self.choice_logp.index_select(0, actions // CUTS) + self.cut_logp.flatten().index_select(0, actions)
+
+    def total_entropy(self) -> Tensor:
+        return -(self.choice_logp.exp() * (self.choice_logp + (self.cut_chances * self.cut_logp).sum(dim=1))).sum()
 
 
 class PathMatcher(nn.Module):
@@ -93,9 +97,9 @@ class PathMatcher(nn.Module):
         if len(paths) < _WORTH_DEDUPLICATING:
             return self._match(reading, wording, paths)
         # The same path comes up turn after turn, so each distinct pair is matched once.
-        key = wording
-        for hop in paths.unbind(dim=1):
-            key = torch.unique(key * len(reading.relations) + hop + 1, return_inverse=True)[1]
+        key, kinds = wording, len(reading.relations)
+        for first, second in (paths + 1).view(len(paths), -1, 2).permute(1, 2, 0):
+            key = torch.unique((key * kinds + first) * kinds + second, return_inverse=True)[1]
         sample = key.new_zeros(int(key.max()) + 1).scatter_(0, key, torch.arange(len(key), device=key.device))
         return self._match(reading, wording[sample], paths[sample]).index_select(0, key)
 
@@ -151,9 +155,12 @@ class Actors(nn.Module):
 
         illegal = turns.quotes == ILLEGAL
         charge = (PRICE_SENSITIVITY * turns.price[owner, None] * turns.quotes).clamp(max=1e4)
-        cut_logp = (scores[:, 1:] - charge).masked_fill(illegal, NEVER).log_softmax(dim=1)
-        gain = scores[:, 0] - (cut_logp.detach().exp() * charge).sum(dim=1)
-        return Policy(segment_log_softmax(gain.masked_fill(illegal[:, 0], NEVER), owner, count), cut_logp, hidden)
+        # Softmax is several times as fast across long rows as along short ones.
+        cuts = (scores[:, 1:] - charge).masked_fill(illegal, NEVER).T.contiguous()
+        cut_logp, cut_chances = cuts.log_softmax(dim=0).T, cuts.softmax(dim=0).T
+        gain = scores[:, 0] - (cut_chances.detach() * charge).sum(dim=1)
+        choice_logp = segment_log_softmax(gain.masked_fill(illegal[:, 0], NEVER), owner, count)
+        return Policy(choice_logp, cut_logp, cut_chances, hidden)
 
 
 def require_finite(value: Tensor) -> None:

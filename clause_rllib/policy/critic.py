@@ -58,17 +58,20 @@ class Critic(nn.Module):
         state = self.embed_state(agent_state(turns))
         # The critic reads the shared encoder but does not train it, so an untrained critic cannot undo a warm start.
         hidden = relu(self.embed_choice(policy.hidden.detach()) + state.index_select(0, owner))
-        likely = segment_sum(hidden * policy.choice_logp.detach().exp()[:, None], owner, count)
-        central = relu(self.central(torch.cat([relu(state), likely], dim=1)))
+        chances = policy.choice_logp.detach().exp()[:, None]
+        central = relu(self.central(torch.cat([relu(state), segment_sum(hidden * chances, owner, count)], dim=1)))
 
         paid = (turns.quotes / scales[turns.agent[owner], None]).clamp(0, 16)
-        utilities = self.utility(hidden).view(-1, CUTS, len(HEADS))
-        utilities = utilities + paid[..., None] * one_hot(turns.agent[owner] + 1, len(HEADS))[:, None]
-        own = utilities.flatten(0, 1).index_select(0, played)
+        own_cost = one_hot(turns.agent + 1, len(HEADS))
+        taken = self.utility(hidden.index_select(0, played // CUTS)).view(-1, CUTS, len(HEADS))
+        own = taken[torch.arange(count), played % CUTS] + paid.flatten()[played, None] * own_cost
         joint = own[latest] * (latest >= 0)[..., None]
 
         with torch.no_grad():
-            expected = segment_sum((utilities * policy.logp.exp()[..., None]).sum(dim=1), owner, count)
+            weights = policy.cut_chances * chances
+            utilities = (self.utility(hidden).view(-1, CUTS, len(HEADS)) * weights[..., None]).flatten(1)
+            expected = segment_sum(utilities, owner, count).view(-1, CUTS, len(HEADS)).sum(dim=1)
+            expected += segment_sum((paid * weights).sum(dim=1), owner, count)[:, None] * own_cost
             acting = one_hot(turns.agent, len(AGENTS)).bool()[..., None]
             # The mixer is linear in each utility, so mixing the mean is the mean of the mixes.
             baseline = self.mixer(central, torch.where(acting, expected[:, None], joint))

@@ -66,11 +66,10 @@ def lc_mappo_loss(policy: Policy, values: Values, batch: Minibatch, settings: Se
     advantage = lagrangian_advantage(action_values, values.baseline, batch.prices)
     advantage = (advantage - advantage.mean()) / advantage.std(correction=0).clamp(min=_MIN_ADVANTAGE_SPREAD)
 
-    all_logp = policy.logp
-    logp = all_logp.flatten().index_select(0, batch.played)
+    logp = policy.logp(batch.played)
     policy_loss = -clipped_objective(logp, batch.old_logp, advantage, settings.clip)
     critic_loss = huber_loss(values.played, returns)
-    entropy = -(all_logp.exp() * all_logp).sum() / len(logp)
+    entropy = policy.total_entropy() / len(logp)
     total = policy_loss + critic_loss - entropy_weight * entropy
     return Loss(total, policy_loss, critic_loss, entropy, (batch.old_logp - logp).mean())
 

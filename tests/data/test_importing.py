@@ -200,3 +200,9 @@ def test_graphml_is_read_as_written_even_where_labels_are_types(tmp_path):
 def test_any_first_heading_is_the_title_and_a_bare_heading_is_kept(tmp_path):
     path = saved(tmp_path, "e.md", "<!-- draft -->\nValve Guide\n===\nIt turns.\n\n## Price: $500\n")
     assert read_passages(path) == [("Valve Guide", ("It turns.",)), ("Valve Guide (Price: $500)", ("Price: $500",))]
+
+
+def test_a_long_quoted_cell_is_read_whole(tmp_path):
+    text = "a, b " * 40_000 + "c"
+    (tmp_path / "graph.csv").write_text(f'head,relation,tail\nHeat,plot,"{text}"\nHeat,year,1995\n')
+    assert ("Heat", "plot", text) in triples_of(load_graph(tmp_path / "graph.csv"))

@@ -198,3 +198,9 @@ def test_no_policy_exceeds_a_cap_and_costs_are_exact(boards, tokenizer, board, e
     assert episode.costs.tokens == counter.count(episode.context.text)
     assert len(episode.subgraph) <= episode.costs.edges
     assert episode.costs.steps == sum(move.choice.verb in (Verb.CONTINUE, Verb.BACKTRACK) for move in episode.moves)
+
+
+@given(st.lists(st.sampled_from(["\n", " ", "\t", "\x1c", "\xa0", "a", "é", "'s", "7", ".", " |", "<|endoftext|>"])))
+def test_counting_line_by_line_gives_the_count_of_the_whole_text(pieces):
+    counter = get_token_counter()
+    assert counter.count("".join(pieces)) == counter.count_piece("".join(pieces))

@@ -89,13 +89,15 @@ def test_the_counterfactual_baseline_is_the_policy_mean_over_the_agents_own_acti
                 played = batch.played.clone()
                 played[turn] = row * CUTS + cut
                 value = network.critic(batch.turns, policy, played, batch.latest, batch.scales).played[turn]
-                expected += policy.logp[row, cut].exp() * value
+                expected += policy.logp(played)[turn].exp() * value
             assert values.baseline[turn].tolist() == pytest.approx(expected.tolist(), abs=1e-4)
 
 
 def test_the_learner_sees_the_policy_that_sampled_and_only_legal_actions(sampled):
     network, batch, _ = sampled
-    logp = network(batch)[0].logp.detach()
+    policy = network(batch)[0]
+    logp = policy.logp(torch.arange(batch.turns.quotes.numel())).view(-1, CUTS).detach()
+    assert policy.total_entropy().item() == pytest.approx(-(logp.exp() * logp).sum().item(), rel=1e-4)
     assert logp.flatten()[batch.played].tolist() == pytest.approx(batch.old_logp.tolist(), abs=1e-4)
     assert logp.exp()[batch.turns.quotes == ILLEGAL].sum() == 0
     assert segment_sum(logp.exp().sum(dim=1), batch.turns.owner, len(batch.played)).tolist() == pytest.approx(
