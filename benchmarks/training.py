@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import pickle
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -121,14 +120,14 @@ def parts_of_an_iteration(workload: Workload) -> list[list[object]]:
         ]
 
 
-def first_answer_is_right(_: object, contexts: list[Context], golds: list[Gold]) -> list[float]:
+def first_answer_is_right(_: object, contexts: Sequence[Context], golds: Sequence[Gold]) -> list[float]:
     return [float(not set(c.path_ends()[:1]).isdisjoint(g.answers)) for c, g in zip(contexts, golds, strict=True)]
 
 
 def learning_curve(algorithm: Any, hits: Callable[[], float], limit: float) -> Iterator[tuple[float, float]]:
     """Seconds of training, judging left out, and Hits@1, until it is high enough or the limit has passed."""
     spent = 0.0
-    for _ in count():
+    while True:
         began = time.perf_counter()
         while time.perf_counter() - began < max(1.0, min(spent / 10, limit - spent)):
             algorithm.train()

@@ -152,7 +152,7 @@ DATASET_DEFAULTS: dict[str, dict[str, Any]] = {
 def default_settings(dataset: Dataset, **chosen: Any) -> Settings:
     """The defaults for this kind of data, with `chosen` on top. Asking for `minutes` alone uses them all."""
     kind = DOCUMENT_DEFAULTS if dataset.graph.has_documents else CLAIM_DEFAULTS if dataset.claims else {}
-    defaults = {"iterations": 100} | kind | DATASET_DEFAULTS.get(dataset.name, {})
+    defaults: dict[str, Any] = {"iterations": 100} | kind | DATASET_DEFAULTS.get(dataset.name, {})
     if "minutes" in chosen:
         defaults = defaults | {"iterations": None}
     elif "iterations" in chosen:

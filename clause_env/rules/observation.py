@@ -176,7 +176,7 @@ def _text_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
             chosen = scores.chosen(episode.context.ends)
         features = scores.features(opened, chosen)
         known[scores] = (walks, picks), opened, chosen, features
-    return features.take([scores.rows.get(node, -1) for node in map(subject_node, choices)], axis=0)
+    return features.take([-1 if node is None else scores.rows[node] for node in map(subject_node, choices)], axis=0)
 
 
 def _claim_rows(episode: Episode, choices: list[Choice]) -> np.ndarray:
