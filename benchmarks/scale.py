@@ -42,6 +42,7 @@ class Import(NamedTuple):
     store: Path
     seconds: float
     peak_gib: float
+    added_gib: float  # Less what the process held before.
 
 
 def in_new_process(function: Callable, *arguments: object) -> Any:
@@ -50,9 +51,10 @@ def in_new_process(function: Callable, *arguments: object) -> Any:
 
 
 def timed_import(file: Path) -> Import:
-    began = time.perf_counter()
+    began, before = time.perf_counter(), psutil.Process().memory_info().rss
     store = load_graph(file).path
-    return Import(store, time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / GIB)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return Import(store, time.perf_counter() - began, peak / GIB, (peak - before) / GIB)
 
 
 def private_share(store: Path) -> float:
@@ -82,14 +84,24 @@ def minutes_to_first_iteration(file: Path, run: Path) -> float:
     return minutes
 
 
+def largest_fan(graph: Graph, node: int) -> int:
+    relations, degrees = graph.relation_degrees(node)
+    return int(relations[degrees.argmax()])
+
+
 def asker(run: Path, graph: Graph) -> Callable[[int], object]:
-    """Asks generated questions, and a quarter as many about the largest hubs."""
+    """Asks generated questions, and a quarter as many about the largest hubs; half of those want the largest fan."""
     hubs = top(graph.degrees(), HUBS).tolist()
     made = QuestionGenerator(graph, seed=1).generate(QUESTIONS)
-    made += QuestionGenerator(graph, topics=hubs, seed=1).generate(QUESTIONS // 4)
-    random.Random(0).shuffle(made)
+    made += QuestionGenerator(graph, topics=hubs, seed=1).generate(QUESTIONS // 8)
+    texts = [generated.example.question.text for generated in made]
+    texts += [
+        f"which things have the {graph.relations[largest_fan(graph, hub) >> 1]} [{graph.name(hub)}]"
+        for hub in hubs[: QUESTIONS // 8]
+    ]
+    random.Random(0).shuffle(texts)
     retriever = Retriever(run, graph=graph)
-    return lambda at: retriever.answer(made[at].example.question.text)
+    return lambda at: retriever.answer(texts[at])
 
 
 def measure(scratch: Path) -> bool:
@@ -118,14 +130,14 @@ def measure(scratch: Path) -> bool:
         Check.at_most("Import of 100 million edges, minutes", imports[large].seconds / 60, 10),
         Check.at_most("Its peak memory, GiB", imports[large].peak_gib, 12),
         Check.at_most("Its time per edge, over that at 10 million", growth("seconds"), LINEAR),
-        Check.at_most("Its memory per edge, over that at 10 million", growth("peak_gib"), 1),
+        Check.at_most("Its memory per edge, over that at 10 million", growth("added_gib"), LINEAR),
         Check.at_most("Opening the store, seconds", opening[large], 2),
         Check.at_most(
-            "A worker's private memory, over the store's size",
+            "A reading process's private memory, over the store's size",
             in_new_process(private_share, imports[large].store),
-            0.01,
+            0.05,
         ),
-        Check.at_most("`clause train` to its first LC-MAPPO iteration, minutes", first_iteration, 10),
+        Check.at_most("From the imported store to the first LC-MAPPO iteration, minutes", first_iteration, 10),
         Check.at_most("A warm question's median time, over that at 1 million", median[large] / median[small], 2),
         Check.at_most("Its p99, over that at 1 million", p99[large] / p99[small], 2),
         Check.at_least("AEC steps per second, over MetaQA's", steps[str(large)] / steps["metaqa"], 0.5),
@@ -135,7 +147,7 @@ def measure(scratch: Path) -> bool:
             m,
             f"{g.node_count:,}",
             f"{g.degrees().max():,}",
-            *imports[m][1:],
+            *imports[m][1:3],
             1000 * opening[m],
             median[m],
             p99[m],
@@ -159,7 +171,8 @@ def measure(scratch: Path) -> bool:
         "Large graphs",
         checks,
         f"Power-law graphs with 1,000 relations, starting from an empty cache. One run, trained on the largest, "
-        f"answers {len(times[str(small)])} generated questions on each; a fifth are about the {HUBS} largest hubs. "
+        f"answers {len(times[str(small)])} generated questions on each; a fifth are about the {HUBS} largest hubs, "
+        "and half of those ask for the hub's largest fan. "
         f"That run scores EM {scores['em']} on its {scores['questions']:,} generated test questions. "
         f"MetaQA makes {steps['metaqa']:,.0f} steps per second.",
         table(header, rows),

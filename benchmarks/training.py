@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
-from examples.rllib_ppo import TEAM, greedy_actions, ppo_config
-from examples.scoring import task_rewards
 
 from benchmarks.common import Check, publish, rate_table, rates, seconds
 from clause_env.budget import Budget
@@ -30,6 +29,8 @@ from clause_rllib.rllib.algorithm import LCMAPPO, LCMAPPOConfig
 from clause_rllib.settings import Settings
 from clause_rllib.training.validation import outcomes
 from clause_rllib.training.workload import Workload
+from examples.rllib_ppo import TEAM, greedy_actions, ppo_config
+from examples.scoring import task_rewards
 from experiments.common import dataset, per_hop, table
 
 # Stock RLlib plays every episode under the default budget, so here LC-MAPPO does too.
@@ -55,7 +56,8 @@ def stock_config(data: Dataset, envs: int) -> Any:
 
 
 def our_sampling(algorithm: LCMAPPO) -> Callable[[], int]:
-    return lambda: sum(sample.decisions for sample in algorithm.sample())
+    draws = count()
+    return lambda: algorithm.env_runner.sample(iteration=next(draws)).decisions
 
 
 def stock_sampling(algorithm: Any, steps: int) -> Callable[[], int]:
@@ -90,9 +92,13 @@ def with_runners(workload: Workload) -> dict[str, float]:
     """Each runner plays one default batch. The one runner is the first of the two, because Ray has two cores."""
     with ExitStack() as running:
         group = built(LCMAPPOConfig().task(workload, replace(SETTINGS, runners=2)), running).env_runner_group
+        draws = count()
 
         def sample(workers: list[int]) -> int:
-            samples = group.foreach_env_runner(lambda r: r.sample(), local_env_runner=False, remote_worker_ids=workers)
+            draw = next(draws)
+            samples = group.foreach_env_runner(
+                lambda runner: runner.sample(iteration=draw), local_env_runner=False, remote_worker_ids=workers
+            )
             return sum(sample.decisions for sample in samples)
 
         return rates({"One runner": partial(sample, [1]), "Two runners": partial(sample, [1, 2])}, 4 * ROUNDS)
@@ -102,19 +108,18 @@ def parts_of_an_iteration(workload: Workload) -> list[list[object]]:
     """What an estimate of scaling needs."""
     with ExitStack() as running:
         algorithm = built(LCMAPPOConfig().task(workload, replace(SETTINGS, runners=1)), running)
-        samples, here = algorithm.sample(), algorithm.env_runner
-        algorithm.train()
-        here.sample()
-
-        def mean_ms(call: Callable[[], object]) -> float:
-            return 1000 * float(np.mean([seconds(call) for _ in range(2 * ROUNDS)]))
-
-        remote, whole = mean_ms(algorithm.sample), mean_ms(algorithm.train)
+        here, parts = algorithm.env_runner, list[list[float]]()
+        for _ in range(1 + 2 * ROUNDS):
+            # An iteration plays the same episodes as the `sample` just before it.
+            samples = algorithm.sample()
+            calls = (algorithm.sample, algorithm.train, algorithm.push_weights, partial(here.sample, num_episodes=16))
+            parts.append([1000 * seconds(call) for call in calls])
+        sampling, whole, pushing, small = np.mean(parts[1:], axis=0).tolist()
         return [
-            ["Sampling on one runner, with the transfer, ms", remote],
-            ["Learning and the rest, ms", whole - remote],
-            ["Sending one runner the weights, ms", mean_ms(algorithm.push_weights)],
-            ["Sampling 16 episodes, ms", mean_ms(partial(here.sample, num_episodes=16))],
+            ["Sampling on one runner, with the transfer, ms", sampling],
+            ["Learning and the rest, ms", whole - sampling],
+            ["Sending one runner the weights, ms", pushing],
+            ["Sampling 16 episodes, ms", small],
             ["The samples, MB", len(pickle.dumps(samples)) / 1e6],
             ["The weights, MB", len(pickle.dumps(here.module.get_state())) / 1e6],
         ]

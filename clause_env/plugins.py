@@ -22,14 +22,15 @@ def plugin_function(name: str) -> Callable[..., Any]:
     return found
 
 
-def plugin_class(name: str, base: type[Base]) -> type[Base]:
-    """Checked before it is called, so that a name in a run's settings cannot call just anything."""
+def plugin_instance(name: str, base: type[Base]) -> Base:
+    """The class is checked before it is called, so that a name in a run's settings cannot call just anything."""
     found = _resolve(name)
     if not isinstance(found, type) or not issubclass(found, base):
         raise ClauseError(f"{name} must be a subclass of {base.__module__}.{base.__name__}")
-    if missing := getattr(found, "__abstractmethods__", None):
-        raise ClauseError(f"{name} must define {', '.join(sorted(missing))}")
-    return found
+    try:
+        return found()
+    except TypeError as error:
+        raise ClauseError(f"cannot make {name} with no arguments: {error}") from error
 
 
 def _resolve(name: str) -> object:

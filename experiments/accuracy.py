@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from clause_env.data.metaqa import read_questions
-from clause_env.data.questions import Question
 from clause_env.files import data_dir, read_json
-from clause_env.linking.entities import without_brackets
+from clause_env.linking.entities import unmarked
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.cli.report import format_answer
 from experiments.common import (
@@ -28,13 +27,12 @@ def metaqa() -> list[str]:
     run = default_run("metaqa")
     retriever, test = Retriever(run), run.examples("test")
     paraphrased = [e for hop in HOPS for e in read_questions(data_dir() / "metaqa" / hop / "ntm" / "qa_test.txt")]
-    unmarked = [example._replace(question=Question(without_brackets(example.question.text))) for example in test]
     scratch = trained("metaqa-scratch", lambda: dataset("metaqa"), warm_start=0, augment=False, iterations=200)
     cases = {
         "Default caps": scored(retriever, test),
         "`--edges 512 --tokens 4096`": scored(retriever, test, {"edges": 512, "tokens": 4096}),
         "`--edges 12 --tokens 128`": scored(retriever, test, {"edges": 12, "tokens": 128}),
-        "Brackets removed": scored(retriever, unmarked),
+        "Brackets removed": scored(retriever, list(map(unmarked, test))),
         "Paraphrased (`ntm`)": scored(retriever, paraphrased),
         f"No warm start, no augmentation ({training_seconds(scratch)} s)": scored(
             Retriever(scratch), per_hop(test, 3000)

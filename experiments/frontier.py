@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from clause_env.data.questions import Example
-from clause_env.files import digest, read_json, write_json
+from clause_env.files import digest, file_digest, read_json, write_json
 from clause_rllib.answering.evaluation import Evaluation, evaluate
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.baselines.tuning import BASELINES, Methods
@@ -30,11 +30,13 @@ class Panel(NamedTuple):
 def compare(
     retriever: Retriever, examples: Sequence[Example], names: Sequence[str], caps: Sequence[int] = CAPS
 ) -> Results:
-    methods = Methods(retriever)
+    methods, policy = Methods(retriever), file_digest(retriever.run.policy_path)
 
     def measure(name: str, cap: int) -> Evaluation:
         """Reading takes long, so each finished measurement is kept with the run."""
-        key = digest([name, str(cap), type(retriever.reader).__name__, retriever.reader.tokenizer, repr(examples)])
+        key = digest(
+            [policy, name, str(cap), type(retriever.reader).__name__, retriever.reader.tokenizer, repr(examples)]
+        )
         path = retriever.run.path / "frontier" / f"{key}.json"
         if not path.exists():
             budget = retriever.budget.override({"tokens": cap})

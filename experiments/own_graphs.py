@@ -15,7 +15,7 @@ from clause_env.data.questions import Example, Gold, Question
 from clause_env.files import data_dir
 from clause_env.graph.store import Graph
 from clause_env.importing.loading import load_graph
-from clause_env.linking.entities import without_brackets
+from clause_env.linking.entities import unmarked
 from clause_env.linking.linker import Linker
 from clause_env.linking.passages import PassageLinker
 from clause_env.linking.search import top
@@ -126,9 +126,9 @@ def abstaining() -> list[str]:
     cases[f"{len(FOREIGN_QUESTIONS)} model-written wordings of relations that it never had"] = (retriever, foreign)
     rows = []
     for name, (answering, questions) in cases.items():
-        unmarked = [e._replace(question=Question(without_brackets(e.question.text))) for e in questions]
+        plain = list(map(unmarked, questions))
         rows.append(
-            [name, len(questions), *(scored(answering, q).columns["no_evidence"].mean() for q in (questions, unmarked))]
+            [name, len(questions), *(scored(answering, q).columns["no_evidence"].mean() for q in (questions, plain))]
         )
     return ['## "No evidence found" on MetaQA', table(["Questions", "Count", "With brackets, %", "Without, %"], rows)]
 

@@ -51,7 +51,7 @@ def test_an_edited_encoder_does_not_get_its_old_vectors(mine):
     ("load", "name", "message"),
     [
         (get_reader, "py:os:abort", "must be a subclass"),
-        (get_reader, "py:clause_env.readers:Reader", "must define read"),
+        (get_reader, "py:clause_env.readers:Reader", "abstract method.*read"),
         (get_encoder, "py:no_such_module:Thing", "PYTHONPATH"),
         (get_reward, "py:math:pi", "must be a function"),
         (load_dataset, "py:builtins:dict", "must return"),

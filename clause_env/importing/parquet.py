@@ -39,7 +39,7 @@ def chosen_columns(path: Path, columns: Sequence[str] | None) -> list[str]:
     with _opened(path) as file:
         require_within_limits(edges=file.metadata.num_rows)
         sample = next(file.iter_batches(_SAMPLED_ROWS), None) or file.schema_arrow.empty_table()
-    table, found = locate(from_arrow(sample, str(path)), columns)
+        table, found = locate(from_arrow(sample, str(path)), columns)
     return [(table.names or [])[column] for column in found]
 
 

@@ -65,8 +65,11 @@ def read_text_table(path: Path, min_columns: int = 3) -> Table:
 
 def from_arrow(table: pa.Table | pa.RecordBatch, origin: str) -> Table:
     # Nested and binary columns cannot name a node, but may sit beside those that do.
+    unusable = (pa.types.is_nested, pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary)
     names = [
-        field.name for field in table.schema if not (pa.types.is_nested(field.type) or pa.types.is_binary(field.type))
+        field.name
+        for field in table.schema
+        if not any(is_kind(getattr(field.type, "storage_type", field.type)) for is_kind in unusable)
     ]
     columns = [pa.table(table)[name].cast(pa.large_string()).combine_chunks().fill_null("") for name in names]
     return Table(origin, names, list(map(_tidied, columns)))

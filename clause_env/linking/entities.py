@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from clause_env.data.questions import Example, Question
 from clause_env.graph.names import Word, relation_words, split_words, without_qualifier, word_keys
 from clause_env.graph.store import Graph
 from clause_env.linking.fallback import NameFallback
@@ -43,6 +44,10 @@ class _Mention:
 
 def without_brackets(text: str) -> str:
     return _BRACKETED.sub(r"\1", text)
+
+
+def unmarked(example: Example) -> Example:
+    return example._replace(question=Question(without_brackets(example.question.text)))
 
 
 class EntityLinker:

@@ -14,6 +14,7 @@ from rapidfuzz.distance import OSA
 
 from clause_env.graph.names import word_key, word_keys
 from clause_env.graph.store import Graph
+from clause_env.linking.search import top
 from clause_env.text.encoder import Encoder
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class NameFallback:
 
     @cached_property
     def _nodes(self) -> np.ndarray:
-        return np.argsort(-self._graph.degrees(), kind="stable")[:SEARCHED_NAMES]
+        return top(self._graph.degrees(), SEARCHED_NAMES)
 
     @cached_property
     def _names(self) -> list[str]:

@@ -14,10 +14,7 @@ from clause_env.graph.store import Graph
 from clause_env.linking.entities import EntityLinker, without_brackets
 from clause_env.linking.passages import PassageLinker
 from clause_env.linking.query import Query, Wording
-from clause_env.linking.search import top
 from clause_env.text.encoder import Encoder
-
-_RELATIONS_ASKED, _SHARPNESS = 16, 8.0
 
 
 class Linker:
@@ -59,7 +56,5 @@ class Linker:
         for text, (pooled, tokens) in zip(distinct, self.encoder.encode_questions(distinct, keep), strict=True):
             by_token = (tokens.astype(np.float32) @ self.relation_vectors.T).max(axis=0)
             scores = (by_token + self.relation_vectors @ pooled) / 2
-            asked, best = np.zeros_like(scores), top(scores, _RELATIONS_ASKED)
-            asked[best] = np.exp(_SHARPNESS * (scores[best] - scores[best[0]]))
-            wordings[text] = Wording(text, pooled, tokens, array("f", scores.tobytes()), asked)
+            wordings[text] = Wording(text, pooled, tokens, array("f", scores.tobytes()))
         return wordings

@@ -30,7 +30,6 @@ class Wording:
     pooled: np.ndarray
     tokens: np.ndarray
     relation_scores: array[float]  # Similarity to each relation's name. Python and NumPy both read it quickly.
-    asked: np.ndarray  # [relation] 1 for the most similar, falling quickly for the next few, and 0 for the rest.
 
 
 @dataclass(frozen=True, eq=False)

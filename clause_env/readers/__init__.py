@@ -6,10 +6,12 @@ from functools import cache
 from pathlib import Path
 
 from clause_env.errors import ClauseError
-from clause_env.plugins import is_plugin, plugin_class
+from clause_env.plugins import is_plugin, plugin_instance
 from clause_env.readers.base import LanguageModel, PathReader, Reader, read_answers
 
 __all__ = ["LanguageModel", "PathReader", "Reader", "get_reader", "read_answers"]
+
+VERDICT_PREFIX = "verdict:"  # Then the file of a trained verdict reader.
 
 
 @cache
@@ -19,7 +21,7 @@ def get_reader(name: str) -> Reader:
     if name == "path":
         return PathReader()
     if is_plugin(name):
-        return plugin_class(name, Reader)()  # type: ignore[type-abstract]
+        return plugin_instance(name, Reader)  # type: ignore[type-abstract]
     if kind == "hf" and model:
         from clause_env.readers.huggingface import load_reader
 
@@ -28,7 +30,7 @@ def get_reader(name: str) -> Reader:
         from clause_env.readers.openai_server import OpenAIReader
 
         return OpenAIReader(model)
-    if kind == "verdict" and model:
+    if name.startswith(VERDICT_PREFIX):
         from clause_env.readers.verdict import VerdictReader
 
         return VerdictReader(Path(model))

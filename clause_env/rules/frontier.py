@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from heapq import nlargest
 from itertools import repeat
 
@@ -12,11 +13,13 @@ import numpy as np
 from clause_env.graph.documents import CONTAINS, MENTIONS
 from clause_env.graph.store import ANYTHING, Graph, common_nodes
 from clause_env.linking.query import Query
+from clause_env.linking.search import top
 from clause_env.linking.text_scores import TextScores
 from clause_env.rules.paths import MAX_HOPS, Edge, Offer, Shape, Trail
 
 MAX_FAN = 4096
 MAX_RELATIONS_OFFERED = 48  # At one place, counting each direction.
+_RELATIONS_ASKED, _SHARPNESS = 16, 8.0
 _RANKED_EDGES, _JOINED_EDGES, _JOINS_TRIED = 128, 100_000, 4
 
 
@@ -26,6 +29,7 @@ class Frontier:
     def __init__(self, graph: Graph, query: Query) -> None:
         self._graph = graph
         self._query = query
+        self._scores = np.frombuffer(query.wording.relation_scores, np.float32)
         self.inspected = 0
 
     def offers(self, trail: Trail) -> list[Offer]:
@@ -64,9 +68,7 @@ class Frontier:
             relations = counts.nonzero()[0]
             sizes, sources = np.bincount(groups.relations, groups.degrees)[relations].astype(int), counts[relations]
         if len(relations) > MAX_RELATIONS_OFFERED:
-            scores = np.frombuffer(self._query.wording.relation_scores, np.float32)[relations >> 1]
-            kept = (-scores).argpartition(MAX_RELATIONS_OFFERED)[:MAX_RELATIONS_OFFERED]
-            kept.sort()
+            kept = np.sort(top(self._scores[relations >> 1], MAX_RELATIONS_OFFERED))
             relations, sizes, sources = relations[kept], sizes[kept], None if sources is None else sources[kept]
         return zip(relations.tolist(), sizes.tolist(), repeat(1) if sources is None else sources.tolist(), strict=False)
 
@@ -146,11 +148,18 @@ class Frontier:
         self.inspected += len(edges)
         return edges
 
+    @cached_property
+    def _asked(self) -> np.ndarray:
+        """[relation] 1 for the most like the question, falling quickly for the next few, and 0 for the rest."""
+        weights, best = np.zeros_like(self._scores), top(self._scores, _RELATIONS_ASKED)
+        weights[best] = np.exp(_SHARPNESS * (self._scores[best] - self._scores[best[0]]))
+        return weights
+
     def _narrowed(self, edges: list[Edge], offer: Offer, arrivals: Counter[int]) -> list[Edge]:
         """One edge to each target before any second one; first the targets that lead on to what is asked."""
         owners, relations, degrees = self._graph.groups(arrivals)
         arrived = np.fromiter(arrivals.values(), float, len(arrivals))
-        weights = self._query.wording.asked[relations >> 1]
+        weights = self._asked[relations >> 1]
         # Going back the way we came needs another edge; more of them leave more to choose from.
         back = (relations == offer.relation ^ 1).nonzero()[0]
         onward = degrees[back] - arrived[owners[back]]

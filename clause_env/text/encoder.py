@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clause_env.files import file_digest
-from clause_env.plugins import is_plugin, plugin_class
+from clause_env.plugins import is_plugin, plugin_instance
 from clause_env.progress import progress_bar
 from clause_env.text.cache import DiskCache
 
@@ -40,8 +40,7 @@ class Encoded(NamedTuple):
 class Encoder(ABC):
     """Turns texts into vectors, and keeps them on disk. It pickles as its name."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    name: str  # Set by `get_encoder`.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return get_encoder, (self.name,)
@@ -107,4 +106,6 @@ def get_encoder(name: str = DEFAULT_ENCODER) -> Encoder:
     """One shared encoder per name, so that many environments in a process load the model once."""
     from clause_env.text.sentence_encoder import SentenceEncoder
 
-    return (plugin_class(name, Encoder) if is_plugin(name) else SentenceEncoder)(name)  # type: ignore[type-abstract]
+    encoder = plugin_instance(name, Encoder) if is_plugin(name) else SentenceEncoder(name)  # type: ignore[type-abstract]
+    encoder.name = name
+    return encoder

@@ -23,22 +23,23 @@ _BATCH = 32
 class SentenceEncoder(Encoder):
     """The model is named as on the hub or by its folder, and is loaded on first use. Safe across threads."""
 
-    def __init__(self, name: str = DEFAULT_ENCODER) -> None:
-        super().__init__(name)
+    def __init__(self, model: str = DEFAULT_ENCODER) -> None:
+        self.name = self._source = model
         self._lock = threading.RLock()
 
     @cached_property
     def identity(self) -> str:
         # A model that is trained further and saved to the same folder must not get the old one's vectors.
-        saved = sorted(file.stat().st_mtime_ns for file in Path(self.name).rglob("*") if file.is_file())
-        return " ".join([self.name, *map(str, saved)])
+        saved = sorted(file.stat().st_mtime_ns for file in Path(self._source).rglob("*") if file.is_file())
+        own = self._source if type(self) is SentenceEncoder else super().identity
+        return " ".join([own, *map(str, saved)])
 
     @cached_property
     def _model(self) -> SentenceTransformer:
         from sentence_transformers import SentenceTransformer
 
         quieten_transformers()
-        return load_pretrained(SentenceTransformer, self.name, device=str(best_device())).eval()
+        return load_pretrained(SentenceTransformer, self._source, device=str(best_device())).eval()
 
     def encode(self, texts: Sequence[str]) -> Iterator[Encoded]:
         import torch
@@ -54,6 +55,8 @@ class SentenceEncoder(Encoder):
             yield from (Encoded(pooled[row], tokens[row, real[row] > 0]) for row in range(len(pooled)))
 
     def _pooler(self, count: int) -> Callable[[list[str]], np.ndarray]:
+        if type(self).encode is not SentenceEncoder.encode:
+            return super()._pooler(count)
         with self._lock:
             # Short lists, such as relation names, stay in full precision, which is the same on every machine.
             model = deepcopy(self._model).to(fast_dtype()) if count > SAVE_EVERY else self._model

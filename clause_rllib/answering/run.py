@@ -18,6 +18,7 @@ from clause_env.data.questions import Example, limited, read_examples, write_exa
 from clause_env.errors import ClauseError
 from clause_env.files import atomic_path, read_manifest, write_json
 from clause_env.graph.store import Graph
+from clause_env.readers import VERDICT_PREFIX
 from clause_rllib.policy.actors import Actors, Architecture
 from clause_rllib.settings import Settings
 
@@ -62,7 +63,7 @@ class Run:
     def reader_name(self, name: str | None = None) -> str:
         """`name`, or the run's own reader, as `get_reader` knows it."""
         name = name or self.settings.reader
-        return f"verdict:{self.verdict_path.resolve()}" if name == "verdict" else name
+        return f"{VERDICT_PREFIX}{self.verdict_path.resolve()}" if name == "verdict" else name
 
     def examples(self, split: str) -> list[Example]:
         return read_examples(self.path / f"{split}.jsonl")

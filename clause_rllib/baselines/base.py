@@ -43,8 +43,7 @@ class Corpus:
 
     @cached_property
     def triples(self) -> np.ndarray:
-        if self.graph.edge_count > MAX_SEARCHED_TRIPLES:
-            raise ClauseError(f"this baseline indexes every triple, and is limited to {MAX_SEARCHED_TRIPLES:,}")
+        self._require_small_graph()
         return self.graph.triples()
 
     @cached_property
@@ -71,7 +70,14 @@ class Corpus:
 
     @cached_property
     def name_vectors(self) -> np.ndarray:
+        self._require_small_graph()
         return self.linker.encoder.embed([name.replace("_", " ") for name in self.graph.node_names.to_pylist()])
+
+    def _require_small_graph(self) -> None:
+        if self.graph.edge_count > MAX_SEARCHED_TRIPLES:
+            raise ClauseError(
+                f"this baseline indexes the whole graph, and is limited to {MAX_SEARCHED_TRIPLES:,} triples"
+            )
 
     def search(self, question: Question, query: Query, vector: np.ndarray, dense_weight: float) -> dict[Item, float]:
         """The best texts with their scores, best first. A question that brings passages is searched within them."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import tempfile
+import traceback
 from dataclasses import asdict
 from itertools import cycle, islice
 from typing import Any
@@ -30,6 +31,8 @@ from clause_rllib.rllib.shipment import Shipment
 from clause_rllib.settings import Settings
 from clause_rllib.training.workload import Workload
 
+log = logging.getLogger(__name__)
+
 _DUALS = "duals"
 
 
@@ -55,6 +58,8 @@ class LCMAPPOConfig(AlgorithmConfig):
     def task(self, workload: Workload, settings: Settings) -> LCMAPPOConfig:
         """What to train on, and how. Ray must be running."""
         where = place(settings, ray.cluster_resources(), torch.cuda.is_available())
+        if where.runners > (free := ray.available_resources().get("CPU", 0)):
+            log.warning("Only %d of the cluster's cores are free; training will wait for %d.", free, where.runners)
         self.settings, self.shipment = settings, Shipment(workload)
         shape = workload.architecture(settings)
         spec = RLModuleSpec(
@@ -126,9 +131,17 @@ class LCMAPPO(Algorithm):
         """One iteration's episodes, from the runners that are alive or, failing those, from the driver."""
         group, iteration, episodes = self.env_runner_group, self.iteration, self.config.settings.episodes_per_iteration
         share = max(1, episodes // max(1, group.num_healthy_remote_workers()))
-        samples = group.foreach_env_runner(
-            lambda runner: runner.sample(num_episodes=share, iteration=iteration), local_env_runner=False
-        )
+
+        def sample_or_error(runner: BatchedEnvRunner) -> Sample | Exception:
+            try:
+                return runner.sample(num_episodes=share, iteration=iteration)
+            except Exception as error:  # RLlib would restart the runner and say nothing, at every iteration.
+                error.add_note(traceback.format_exc())
+                return error
+
+        samples = group.foreach_env_runner(sample_or_error, local_env_runner=False)
+        if errors := [sample for sample in samples if isinstance(sample, Exception)]:
+            raise errors[0]
         return samples or [self.env_runner.sample(num_episodes=episodes, iteration=iteration)]
 
     def training_step(self) -> None:

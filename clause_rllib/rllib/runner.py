@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +39,8 @@ class Sample:
 class BatchedEnvRunner(EnvRunner, Checkpointable):
     def __init__(self, *, config: Any, **kwargs: Any) -> None:
         super().__init__(config=config, **kwargs)
+        if self.worker_index:
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Or each runner's reader would take a share of the learner's GPU.
         self.workload: Workload = config.shipment.workload()
         self.module = config.rl_module_spec.build()
         self.prices = Costs()

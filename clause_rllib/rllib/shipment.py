@@ -16,13 +16,13 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from clause_env.files import atomic_path, cache_dir, digest, remove_drafts
 from clause_env.graph.store import Graph, fingerprint
 from clause_env.linking.query import Wording
+from clause_env.readers import VERDICT_PREFIX
 from clause_env.rewards import ReaderReward
 from clause_env.rules.episode import Rules
 from clause_env.text.tokenizer import TokenCounter
 from clause_rllib.training.workload import Workload
 
 _CHUNK_BYTES = 32 << 20
-_VERDICT = "verdict:"
 
 
 class Shipment:
@@ -31,8 +31,9 @@ class Shipment:
     def __init__(self, workload: Workload) -> None:
         rules, reward = workload.rules, workload.reward
         self._graph = _Files(rules.graph.files)
-        reads_verdicts = isinstance(reward, ReaderReward) and reward.reader.startswith(_VERDICT)
-        self._verdict = _Files([Path(vars(reward)["reader"].removeprefix(_VERDICT))]) if reads_verdicts else None
+        self._verdict = None
+        if isinstance(reward, ReaderReward) and reward.reader.startswith(VERDICT_PREFIX):
+            self._verdict = _Files([Path(reward.reader.removeprefix(VERDICT_PREFIX))])
         self._rules = _fields(rules, without=("graph", "counter"))
         self._tokenizer = ray.put((rules.counter.name, rules.counter.definition()))
         self._rest = ray.put(_fields(workload, without=("rules",)))
@@ -40,7 +41,7 @@ class Shipment:
     def workload(self) -> Workload:
         rest = ray.get(self._rest)
         if self._verdict:
-            rest["reward"] = replace(rest["reward"], reader=f"{_VERDICT}{self._verdict.here()[0]}")
+            rest["reward"] = replace(rest["reward"], reader=f"{VERDICT_PREFIX}{self._verdict.here()[0]}")
         graph, counter = Graph(self._graph.here()[0].parent), TokenCounter(*ray.get(self._tokenizer))
         return Workload(Rules(graph, counter, **self._rules), **rest)
 
@@ -56,7 +57,8 @@ class _Files:
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths = list(paths)
         self._node = ray.get_runtime_context().get_node_id()
-        self._key = digest(f"{path.name} {fingerprint(path)}" for path in paths)
+        # Hashing the whole of a large store would take seconds, and a file written again gets a new time.
+        self._key = digest(f"{path.name} {fingerprint(path)} {path.stat().st_mtime_ns}" for path in paths)
 
     def here(self) -> list[Path]:
         if ray.get_runtime_context().get_node_id() == self._node:

@@ -23,6 +23,7 @@ from clause_rllib.answering.retriever import Retriever
 from clause_rllib.answering.run import Run
 from clause_rllib.baselines.tuning import Methods, check_method
 from clause_rllib.launcher import ray_session
+from clause_rllib.settings import PLACEMENT
 from clause_rllib.sweeping.grid import Point, budget_at, points, settings_at
 from clause_rllib.sweeping.plot import plot_frontier
 from clause_rllib.training.loop import train
@@ -46,6 +47,8 @@ class Sweep:
         trainings, questions = points(grid, training=True), points(grid, training=False)
         for training in trainings:
             settings_at(training, base.settings)
+        if placed := set(PLACEMENT).intersection(grid):
+            raise ClauseError(f"each trial has one core, so {placed.pop()} cannot be an axis")
         for method in grid.get("method", ()):
             check_method(method)
         self._claim_folder(base)
@@ -112,8 +115,8 @@ class Sweep:
         if not path.exists():
             splits = base.examples("train"), base.examples("validation"), base.examples("test")
             # A trial holds one core, and could wait for ever for more.
-            settings = replace(settings_at(training, base.settings), runners=0, learners=0)
-            Run.create(path, Dataset(base.dataset, base.graph, *splits), settings)
+            settings = replace(settings_at(training, base.settings), runners=0, learners=0, gpus=None)
+            Run.create(path, Dataset(base.dataset, base.graph, *splits, claims=settings.claims), settings)
         train(Run(path))
         return Run(path)
 

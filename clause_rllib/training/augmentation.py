@@ -6,10 +6,10 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from clause_env.data.questions import Example, Gold, Question
+from clause_env.data.questions import Example, Gold
 from clause_env.generation.unanswerable import extra_examples
 from clause_env.graph.store import Graph
-from clause_env.linking.entities import without_brackets
+from clause_env.linking.entities import unmarked
 from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query
 from clause_env.rules.paths import Shape
@@ -27,7 +27,7 @@ def augmented(workload: Workload, linker: Linker, examples: Sequence[Example]) -
     extras = extra_examples(examples, topics, linker.graph, linker.encoder)
     # Without brackets, linking also offers ordinary words that happen to be names.
     marked = [example for example in examples[: len(examples) // 4] if "[" in example.question.text]
-    extras += [example._replace(question=Question(without_brackets(example.question.text))) for example in marked]
+    extras += map(unmarked, marked)
     queries = [*workload.queries, *linker.link([example.question for example in extras], keep=True)]
     golds = [*workload.golds, *(example.gold for example in extras)]
     for index, query in reworded(workload.queries, linker, workload.given):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tensorboardX.event_file_writer import EventsWriter
-from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.summary import scalar
 from tqdm import tqdm
 
@@ -30,6 +30,9 @@ class Monitor:
         (folder / "tensorboard").mkdir(exist_ok=True)
         # A SummaryWriter writes in a thread, and a full disk would end that thread and leave training waiting for it.
         self._board = EventsWriter(str(folder / "tensorboard" / "events"))
+        # This tells TensorBoard to forget the iterations that are about to happen again.
+        first = 0 if resumed_at is None else resumed_at + 1
+        self._board.write_event(Event(step=first, session_log=SessionLog(status=SessionLog.START)))
         self._bar = tqdm(
             total=100, bar_format="{percentage:3.0f}%|{bar:10}| {elapsed} {desc}", disable=None, leave=False
         )

@@ -98,3 +98,9 @@ def test_neighbours_among_is_an_intersection_at_every_size(chosen, others):
     graph = load_graph([("hub", "r", f"n{n}") for n in range(0, 1000, 2)] + [(f"n{n}", "s", "x") for n in range(1000)])
     (hub,), others = graph.names.find("hub"), others | chosen | set(range(len(chosen) * 3))
     assert graph.neighbours_among(hub, 0, others) == sorted(others.intersection(graph.neighbours(hub, 0)))
+
+
+def test_binary_columns_beside_the_triples_are_passed_over(tmp_path):
+    columns = {name: pa.array([b"\xff" * 16], kind) for name, kind in (("a", pa.binary(16)), ("b", pa.uuid()))}
+    pq.write_table(pa.table({"head": ["x"], "relation": ["r"], "tail": ["y"], **columns}), tmp_path / "graph.parquet")
+    assert triples_of(load_graph(tmp_path / "graph.parquet")) == {("x", "r", "y")}

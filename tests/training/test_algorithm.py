@@ -1,6 +1,7 @@
 """LC-MAPPO on a real Ray."""
 
 import json
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pettingzoo
 import pytest
 import torch
 
-from clause_env import ENV_ID, Costs
+from clause_env import ENV_ID, ClauseError, Costs
 from clause_env.budget import NO_CAPS
 from clause_env.importing.loading import load_graph
 from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
@@ -19,7 +20,7 @@ from clause_rllib.answering.run import Run
 from clause_rllib.policy.ragged import starts_of
 from clause_rllib.training.loop import train
 from tests.support import dataset, example, film_graph, workload_of
-from tests.training.processes import SMALL, films
+from tests.training.processes import SMALL, films, small_run
 
 pytestmark = pytest.mark.usefixtures("ray")
 
@@ -153,3 +154,12 @@ def test_a_language_models_score_can_be_the_reward(tmp_path):
     )
     train(run)
     assert json.loads((run.path / "history.jsonl").read_text().splitlines()[-1])["validation/reward"] == 1
+
+
+def test_an_error_in_a_runner_reaches_the_user(tmp_path):
+    driver = os.getpid()
+    with pytest.raises(ClauseError, match="one finite number"):
+        train(
+            small_run(tmp_path / "run", iterations=1, runners=1),
+            lambda texts, *_: [0.0] * len(texts) * (os.getpid() == driver),
+        )
