@@ -50,8 +50,18 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         return self.network(batch[Columns.OBS]["observation"])[1] if embeddings is None else embeddings
 
 
+class SeededOnce(PettingZooEnv):
+    """With complete episodes, RLlib passes the same seed for every batch, which would repeat the same questions."""
+
+    seeded = False
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[dict, dict]:
+        first, self.seeded = not self.seeded, self.seeded or seed is not None
+        return super().reset(seed=seed if first else None, options=options)
+
+
 def make_env(settings: dict[str, Any]) -> PettingZooEnv:
-    return PettingZooEnv(pettingzoo.make("aec", ENV_ID, **settings))
+    return SeededOnce(pettingzoo.make("aec", ENV_ID, **settings))
 
 
 def ppo_config(hidden: int = 64, **settings: Any) -> PPOConfig:

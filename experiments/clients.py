@@ -62,9 +62,9 @@ class TorchRLMLP(nn.Module):
 
 # Each example's `train`, the steps that take it a few minutes, and the arguments that swap its network for an MLP.
 CLIENTS: dict[str, tuple[Callable[..., Policy], int, dict[str, Any]]] = {
-    "RLlib PPO": (rllib_ppo.train, 300 * 1024, {"configure": rllib_mlp_config}),
-    "MaskablePPO": (maskable_ppo.train, 800 * 1024, {"stock_mlp": True, "learning_rate": MLP_LEARNING_RATE}),
-    "TorchRL PPO": (torchrl_ppo.train, 128 * 1024, {"make_network": TorchRLMLP, "learning_rate": MLP_LEARNING_RATE}),
+    "RLlib PPO": (rllib_ppo.train, 256 * 1024, {"configure": rllib_mlp_config}),
+    "MaskablePPO": (maskable_ppo.train, 640 * 1024, {"stock_mlp": True, "learning_rate": MLP_LEARNING_RATE}),
+    "TorchRL PPO": (torchrl_ppo.train, 96 * 1024, {"make_network": TorchRLMLP, "learning_rate": MLP_LEARNING_RATE}),
 }
 
 

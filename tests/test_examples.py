@@ -43,3 +43,15 @@ def test_maskable_ppo_learns(one_hop):
 
 def test_torchrls_ppo_learns(one_hop):
     assert_learned(torchrl_ppo.train(6144, dataset=one_hop, **SETTINGS), one_hop)
+
+
+def test_a_seed_that_rllib_repeats_does_not_repeat_the_questions(world):
+    def questions():
+        env, drawn = rllib_ppo.make_env({"dataset": world}), []
+        for _ in range(3):
+            env.reset(seed=7)
+            drawn.append(env.get_sub_environments.game.episode.query.text)
+        return drawn
+
+    assert len(set(questions())) == 3
+    assert questions() == questions()
