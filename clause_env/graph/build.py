@@ -68,7 +68,7 @@ class _Numbering:
     def add(self, *columns: pa.Array) -> None:
         self._waiting += columns
         # Each round hashes the known names again; waiting for several times as many keeps the total time linear.
-        if sum(map(len, self._waiting)) > 4 * len(self.names):
+        if sum(map(len, self._waiting)) > 10 * len(self.names):
             self._encode()
 
     def numbers(self) -> np.ndarray:

@@ -73,6 +73,9 @@ class Graph:
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, (self.path,)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Graph:
+        return self
+
     @property
     def files(self) -> list[Path]:
         return [self.path / name for name in (MANIFEST, *self._manifest["files"])]

@@ -122,8 +122,8 @@ class Episode:
     def _find_actor(self) -> None:
         """Skip the agents that can only pass."""
         while self.passes < len(AGENTS):
-            self.choices = self.choices_of(self.agent)
-            if len(self.choices) > 1:
+            if found := self._moves_of(self.agent):
+                self.choices = self._with_stop(self.agent, found)
                 return
             self.passes += 1
             self.agent = (self.agent + 1) % len(AGENTS)
@@ -131,7 +131,12 @@ class Episode:
 
     def choices_of(self, agent: int) -> list[Choice]:
         """STOP, then what else the agent could do now."""
-        found = self._edits() if agent == ARCHITECT else [*(self._hops() if agent == NAVIGATOR else self._picks())]
+        return self._with_stop(agent, self._moves_of(agent))
+
+    def _moves_of(self, agent: int) -> list[Choice]:
+        return self._edits() if agent == ARCHITECT else [*(self._hops() if agent == NAVIGATOR else self._picks())]
+
+    def _with_stop(self, agent: int, found: list[Choice]) -> list[Choice]:
         if len(found) >= self.rules.max_choices:
             kept = sorted(range(len(found)), key=lambda i: -self._relevance(found[i]))[: self.rules.max_choices - 1]
             found = [found[i] for i in sorted(kept)]

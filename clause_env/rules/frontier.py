@@ -161,9 +161,9 @@ class Frontier:
         arrived = np.fromiter(arrivals.values(), float, len(arrivals))
         weights = self._asked[relations >> 1]
         # Going back the way we came needs another edge; more of them leave more to choose from.
-        back = (relations == offer.relation ^ 1).nonzero()[0]
-        onward = degrees[back] - arrived[owners[back]]
-        weights[back] *= (2 - 1 / onward.clip(1)) * (onward > 0)
+        back = (relations == offer.relation ^ 1).nonzero()[0]  # One for each target, in their order.
+        onward = degrees[back] - arrived
+        weights[back] *= 2 - 1 / np.maximum(onward, 0.5)
         promise = dict(zip(arrivals, (0.01 * arrived + np.bincount(owners, weights)).tolist(), strict=True))
         promise[offer.trail.anchor.node] = np.inf
         first: dict[int, Edge] = {}

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from math import inf, log1p
 from typing import NamedTuple
 
 import numpy as np
 
-from clause_env.budget import DEFAULT_CAPS
+from clause_env.budget import DEFAULT_CAPS, Costs
 from clause_env.graph.connectivity import connected_groups
 from clause_env.linking.text_scores import TEXT_FEATURES
 from clause_env.rules.actions import CUTS, Choice, Verb
@@ -68,12 +69,12 @@ def observe(episodes: Sequence[Episode], agent: int | None = None) -> Turns:
             extras.append(_text_rows(episode, choices))
         elif episode.rules.claims:
             extras.append(_claim_rows(episode, choices))
-    table = np.frombuffer(bytearray().join(rows), np.float32).reshape(len(rows), -1)
+    table = _table(rows)
     sizes, features = np.array(counts), table[:, : len(CHOICE_FEATURES)]
-    features[:, _COST_SHARE] /= np.array(rooms).repeat(sizes)
+    features[:, _COST_SHARE] /= np.array(rooms, np.float32).repeat(sizes)
     return Turns(
         np.array([episode.agent if agent is None else agent for episode in episodes]),
-        np.frombuffer(bytearray().join(states), np.float32).reshape(len(states), -1),
+        _table(states),
         sizes,
         np.concatenate([features, np.concatenate(extras)], axis=1) if extras else features,
         table[:, len(CHOICE_FEATURES) : -CUTS].astype(np.int64),
@@ -81,16 +82,26 @@ def observe(episodes: Sequence[Episode], agent: int | None = None) -> Turns:
     )
 
 
+def _table(rows: list[bytes]) -> np.ndarray:
+    return np.ndarray((len(rows), len(rows[0]) // 4), np.float32, bytearray().join(rows))
+
+
+@lru_cache(maxsize=1 << 12)
+def _price_features(prices: Costs) -> tuple[float, ...]:
+    return (
+        min(log1p(prices[0] * DEFAULT_CAPS[0] * 4) / 2, 4),
+        min(log1p(prices[1] * DEFAULT_CAPS[1]), 4),
+        min(log1p(prices[2] * DEFAULT_CAPS[2] * 4) / 2, 4),
+    )
+
+
 def _state(episode: Episode) -> bytes:
-    (edges, steps, tokens), caps, prices = episode.spent, episode.budget.caps, episode.budget.prices
-    here = episode.position
+    (edges, steps, tokens), caps, here = episode.spent, episode.budget.caps, episode.position
     return _pack_state(
         log1p(min(caps[0] - edges, _PLENTY[0])) / 2 - 2,
         log1p(min(caps[1] - steps, _PLENTY[1])) - 2,
         log1p(min(caps[2] - tokens, _PLENTY[2]) / 8) / 2 - 2,
-        min(log1p(prices[0] * DEFAULT_CAPS[0] * 4) / 2, 4),
-        min(log1p(prices[1] * DEFAULT_CAPS[1]), 4),
-        min(log1p(prices[2] * DEFAULT_CAPS[2] * 4) / 2, 4),
+        *_price_features(episode.budget.prices),
         log1p(edges) / 3,
         log1p(steps) / 2,
         log1p(tokens / 8) / 2,

@@ -21,8 +21,11 @@ def env(**settings: Any) -> AECEnv:
 
 
 class _OrderEnforcing(OrderEnforcingWrapper):
+    # These are read at every step, and the wrapper's `__getattr__` is slow.
+    agents = property(lambda self: self.env.agents)
+    agent_selection = property(lambda self: self.env.agent_selection)
+
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        # The stock method reads five attributes through the wrapper's slow `__getattr__`.
         return self.env.last(observe) if self._has_reset else super().last(observe)
 
     def __str__(self) -> str:

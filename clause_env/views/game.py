@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from copy import deepcopy
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -17,15 +17,16 @@ from clause_env.data.catalog import load_dataset
 from clause_env.data.dataset import Dataset
 from clause_env.data.questions import Example, Gold, Question
 from clause_env.errors import ClauseError
+from clause_env.graph.store import Graph
 from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query
-from clause_env.readers import get_reader
+from clause_env.readers import VERDICT_PREFIX, get_reader
 from clause_env.rewards import Reward, get_reward
 from clause_env.rules.actions import AGENTS, ILLEGAL, STOP_ACTION
 from clause_env.rules.episode import Episode, Rules
 from clause_env.rules.observation import NO_RELATION, STATE_FEATURES, Turns, feature_count, observe
 from clause_env.rules.paths import MAX_HOPS
-from clause_env.text.encoder import DEFAULT_ENCODER, get_encoder
+from clause_env.text.encoder import DEFAULT_ENCODER, Encoder, get_encoder
 from clause_env.text.tokenizer import get_token_counter
 from clause_env.views.forking import limit_threads_if_forked
 from clause_env.views.layout import Layout
@@ -34,9 +35,21 @@ RELATION_SKETCH = 16
 _BOUND = 20.0
 _LINKED_TOGETHER = 64
 _STEP_COSTS = ("edge_cost", "latency_cost", "token_cost")
+_WHOLE_NUMBERS = (int, np.integer, np.ndarray)
 _TOTALS = tuple(f"total_{name}" for name in COST_NAMES)
 
+# The environments of one process, such as those of a vector environment, share these.
 _shared_dataset = cache(load_dataset)
+
+
+@lru_cache(maxsize=4)
+def _shared_linker(graph: Graph, encoder: Encoder) -> Linker:
+    return Linker(graph, encoder)
+
+
+@lru_cache(maxsize=512)
+def _linked(linker: Linker, questions: tuple[Question, ...]) -> list[Query]:
+    return linker.link(questions, keep=True)
 
 
 class Game:
@@ -78,13 +91,15 @@ class Game:
         self._budget = Budget().override(caps, prices)
         dataset = _shared_dataset(dataset, data) if isinstance(dataset, str) else dataset
         self._examples = dataset.split(split)
-        self._linker = Linker(dataset.graph, get_encoder(encoder))
+        self._linker = _shared_linker(dataset.graph, get_encoder(encoder))
         if dataset.claims:
             from clause_env.readers.verdict_training import trained_verdict_reader
 
             # No evidence is known to be right for a claim, so only a reader can judge it.
             reward = "em" if reward == "evidence" else reward
-            reader = f"verdict:{trained_verdict_reader(self._linker, dataset.train)}" if reader == "path" else reader
+            reader = (
+                f"{VERDICT_PREFIX}{trained_verdict_reader(self._linker, dataset.train)}" if reader == "path" else reader
+            )
         self._reward = get_reward(reward, reader) if isinstance(reward, str) else reward
         counter = get_token_counter(tokenizer or get_reader(reader).tokenizer)
         self.rules = Rules(dataset.graph, counter, max_turns, min_picks=min_picks, claims=dataset.claims)
@@ -108,7 +123,7 @@ class Game:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Game:
         """Shares what no episode changes, so that a search can afford a copy at every step."""
-        shared = [self._examples, self._linker, self._queries, self._sketches, self.rules, self.rules.graph]
+        shared = [self._examples, self._linker, self._queries, self._sketches, self.rules]
         if self._episode:
             shared.append(self._episode.query)
         memo.update({id(part): part for part in shared})
@@ -142,6 +157,7 @@ class Game:
             question, self._gold = self._parse(asked)
             query = self._linker.link([question])[0]
         self._episode, self._turn = Episode(self.rules, query, budget), None
+        self._question_vector = query.wording.pooled * (len(query.wording.pooled) ** 0.5 / 2)
 
     def _known_query(self, index: int) -> Query:
         if not 0 <= index < len(self._examples):
@@ -149,8 +165,8 @@ class Game:
         if index not in self._queries:
             # The encoder is several times faster on a batch, and fixed blocks keep its results repeatable.
             first = index - index % _LINKED_TOGETHER
-            block = [example.question for example in self._examples[first : first + _LINKED_TOGETHER]]
-            self._queries.update(enumerate(self._linker.link(block, keep=True), first))
+            block = tuple(example.question for example in self._examples[first : first + _LINKED_TOGETHER])
+            self._queries.update(enumerate(_linked(self._linker, block), first))
         return self._queries[index]
 
     def _parse(self, asked: object) -> tuple[Question, Gold | None]:
@@ -167,7 +183,7 @@ class Game:
     def step(self, action: object) -> tuple[float, dict[str, Any]]:
         """The team's reward for the action, less its price, and the info that goes with it."""
         episode = self.episode
-        if not isinstance(action, Integral | np.ndarray) or np.asarray(action).ndim:
+        if not isinstance(action, _WHOLE_NUMBERS) or getattr(action, "ndim", 0):
             raise ClauseError(f"an action is one whole number; got {action!r}")
         agent, cost = episode.agent, 0
         if episode.moves or not episode.done:
@@ -204,7 +220,7 @@ class Game:
             mask[STOP_ACTION] = 1
         else:
             quotes = self._current_turn().quotes
-            mask[: quotes.size] = quotes.ravel() != ILLEGAL
+            mask[: quotes.size] = (quotes != ILLEGAL).ravel()
         return mask
 
     def observation(self, agent: int) -> dict[str, np.ndarray]:
@@ -235,18 +251,18 @@ class Game:
         return np.concatenate([head, *(self._rows(turns).mean(axis=0) for turns in seen)])
 
     def _write_head(self, values: np.ndarray, turns: Turns, agent: int) -> None:
-        pooled = self.episode.query.wording.pooled
         # STOP, the first choice, carries the path that the Navigator stands on.
         parts = [
             turns.state[0],
-            pooled * (len(pooled) ** 0.5 / 2),
+            self._question_vector,
             self._sketches.take(turns.relations[0], axis=0).ravel(),
         ]
         values[agent] = 1
         np.concatenate(parts, out=values[len(AGENTS) : self.layout.head_size])
 
     def _rows(self, turns: Turns) -> np.ndarray:
-        rows = np.ones((len(turns.features), self.layout.row_size), np.float32)
+        rows = np.empty((len(turns.features), self.layout.row_size), np.float32)
+        rows[:, 0] = 1
         rows[:, 1:-RELATION_SKETCH] = turns.features
         # For so few rows, plain Python is quicker than NumPy's indexing.
         last = [path[-1 - path.count(NO_RELATION) % MAX_HOPS] for path in turns.relations.tolist()]
