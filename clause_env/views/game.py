@@ -183,7 +183,7 @@ class Game:
     def step(self, action: object) -> tuple[float, dict[str, Any]]:
         """The team's reward for the action, less its price, and the info that goes with it."""
         episode = self.episode
-        if not isinstance(action, _WHOLE_NUMBERS) or getattr(action, "ndim", 0):
+        if not isinstance(action, _WHOLE_NUMBERS) or getattr(action, "shape", None):
             raise ClauseError(f"an action is one whole number; got {action!r}")
         agent, cost = episode.agent, 0
         if episode.moves or not episode.done:

@@ -104,6 +104,7 @@ def _show_results(trained: Run) -> None:
     write_json(trained.path / "test_scores.json", summary)
     print(f"\nTest scores\n{format_scores(summary)}\n")
     fitting = [e.question for e in examples if e.group == "2-hop" and 1 < len(e.gold.answers) <= 5]
-    sample = min(fitting, key=lambda question: len(question.text), default=examples[0].question)
+    # Of generated questions, those that ask for a list read best.
+    sample = min(fitting, key=lambda q: (not q.text.startswith("list the"), len(q.text)), default=examples[0].question)
     print(f"Question: {sample.text}\n{format_answer(retriever.read(retriever.play([sample], retriever.budget))[0])}")
     print(f'\nAsk your own: clause ask {shlex.quote(str(trained.path))} "..."')

@@ -47,8 +47,8 @@ class Sweep:
         trainings, questions = points(grid, training=True), points(grid, training=False)
         for training in trainings:
             settings_at(training, base.settings)
-        if placed := set(PLACEMENT).intersection(grid):
-            raise ClauseError(f"each trial has one core, so {placed.pop()} cannot be an axis")
+        if placed := [name for name in PLACEMENT if any(grid.get(name, ()))]:
+            raise ClauseError(f"each trial has one core and no GPU, so {placed[0]} can only be 0")
         for method in grid.get("method", ()):
             check_method(method)
         self._claim_folder(base)

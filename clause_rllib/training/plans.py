@@ -121,7 +121,9 @@ def search(graph: Graph, query: Query, gold: Gold, only: Collection[Route] = ())
         return best_among(lambda offer: route_of(offer.trail, offer) in allowed)
     known = gold.relations
     annotated = best_among(lambda offer: graph.relation_name(offer.relation) in known, len(known)) if known else []
-    return [plan for plan in annotated if plan.f1 == 1] or best_among(lambda offer: True)
+    # A shorter path may give the same answers by chance, but would not be evidence for them.
+    whole = [p for p in annotated if sorted(graph.relation_name(r) for r, _ in p.route[1:]) == sorted(known)]
+    return [plan for plan in whole if plan.f1 == 1] or best_among(lambda offer: True)
 
 
 def _explore(

@@ -1,14 +1,15 @@
 import numpy as np
 
+from clause_env.data.questions import Gold
 from clause_env.importing.loading import load_graph
 from clause_env.linking.linker import Linker
 from clause_env.rules.paths import Shape
 from clause_env.text.encoder import get_encoder
 from clause_rllib.settings import Settings
 from clause_rllib.training.augmentation import augmented
-from clause_rllib.training.plans import find_plans
+from clause_rllib.training.plans import find_plans, search
 from clause_rllib.training.warm_start import demonstrate
-from tests.support import example, film_graph, passage_graph, workload_of
+from tests.support import example, film_graph, link, passage_graph, workload_of
 
 
 def test_questions_of_one_wording_outvote_a_path_that_fits_by_chance():
@@ -63,3 +64,12 @@ def test_dead_ends_ask_real_wordings_of_topics_that_lack_the_relation():
     ((index, plan),) = workload.dead_ends.items()
     assert (workload.queries[index].wording.text, graph.name(plan.anchor)) == ("which language is X in", "Collateral")
     assert workload.golds[index].answers == ()
+
+
+def test_a_known_path_beats_a_shorter_one_with_the_same_answers():
+    graph = load_graph(
+        [("Peru", "borders", "Chile"), ("Peru", "language", "Spanish"), ("Chile", "language", "Spanish")]
+    )
+    query = link(graph, "the languages of the neighbours of [Peru]")
+    (plan,) = search(graph, query, Gold(("Spanish",), relations=("borders", "language")))
+    assert [graph.relation_name(relation) for relation, _ in plan.route[1:]] == ["borders", "language"]
