@@ -24,7 +24,7 @@ from tests.training.processes import (
     wait_until,
 )
 
-ITERATIONS = 130
+ITERATIONS = 170
 # Ends the process when a checkpoint, after the first, is half written.
 DIE_WHILE_SAVING = """
 import os, pathlib
