@@ -6,6 +6,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -55,6 +56,16 @@ def timed_import(file: Path) -> Import:
     store = load_graph(file).path
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     return Import(store, time.perf_counter() - began, peak / GIB, (peak - before) / GIB)
+
+
+def best_import(file: Path, tries: int) -> Import:
+    """One slow try at a small size would make the large one look better than linear."""
+    results: list[Import] = []
+    for _ in range(tries):
+        if results:
+            shutil.rmtree(results[-1].store)
+        results.append(in_new_process(timed_import, file))
+    return min(results, key=lambda result: result.seconds)
 
 
 def private_share(store: Path) -> float:
@@ -109,8 +120,8 @@ def measure(scratch: Path) -> bool:
     for millions, file in files.items():
         if not file.exists():
             in_new_process(write_power_law, file, millions * 10**6)
-    imports: dict[int, Import] = {millions: in_new_process(timed_import, file) for millions, file in files.items()}
     small, middle, large = MILLIONS
+    imports = {millions: best_import(file, 1 if millions == large else 3) for millions, file in files.items()}
     opening = {millions: seconds(partial(Graph, made.store)) for millions, made in imports.items()}
     graphs = {millions: Graph(made.store) for millions, made in imports.items()}
     first_iteration = minutes_to_first_iteration(files[large], scratch / "run")

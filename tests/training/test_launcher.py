@@ -1,5 +1,6 @@
 import ipaddress
 import os
+import re
 import subprocess
 import sys
 
@@ -32,3 +33,8 @@ def test_a_ray_imported_too_early_is_refused():
     code = "import ray; from clause_rllib.launcher import prepare_environment; prepare_environment()"
     finished = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert "before importing ray" in finished.stderr
+
+
+def test_a_normal_run_prints_nothing_but_its_own_progress(world_training):
+    own = re.compile(r"Read world|Warm start| *\d+ s, iteration|Trained for")
+    assert [line for line in world_training[1].stderr.splitlines() if not own.match(line)] == []
