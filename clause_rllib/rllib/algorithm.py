@@ -60,7 +60,7 @@ class LCMAPPOConfig(AlgorithmConfig):
         where = place(settings, ray.cluster_resources(), torch.cuda.is_available())
         if where.runners > (free := ray.available_resources().get("CPU", 0)):
             log.warning("Only %d of the cluster's cores are free; training will wait for %d.", free, where.runners)
-        self.settings, self.shipment = settings, Shipment(workload, pinned=where.runners > 0)
+        self.settings, self.shipment = settings, Shipment(workload)
         shape = workload.architecture(settings)
         spec = RLModuleSpec(
             ClauseModule,

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import ray
 from filelock import FileLock
-from ray import cloudpickle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from clause_env.files import atomic_path, cache_dir, digest, remove_drafts
@@ -29,36 +28,27 @@ _CHUNK_BYTES = 32 << 20
 class Shipment:
     """A small handle on a workload. Its vectors lie in Ray's object store, which holds one copy on each node."""
 
-    def __init__(self, workload: Workload, pinned: bool) -> None:
-        """`pinned` keeps it for as long as Ray runs. Ray prints an error for a restartable runner's other arguments."""
-
-        def put(value: object) -> ray.ObjectRef | bytes:
-            return cloudpickle.dumps(ray.put(value)) if pinned else ray.put(value)
-
+    def __init__(self, workload: Workload) -> None:
         rules, reward = workload.rules, workload.reward
         self._graph = _Files(rules.graph.files)
         self._verdict = None
         if isinstance(reward, ReaderReward) and reward.reader.startswith(VERDICT_PREFIX):
             self._verdict = _Files([Path(reward.reader.removeprefix(VERDICT_PREFIX))])
         self._rules = _fields(rules, without=("graph", "counter"))
-        self._tokenizer = put((rules.counter.name, rules.counter.definition()))
-        self._rest = put(_fields(workload, without=("rules",)))
+        self._tokenizer = ray.put((rules.counter.name, rules.counter.definition()))
+        self._rest = ray.put(_fields(workload, without=("rules",)))
 
     def workload(self) -> Workload:
-        rest = _get(self._rest)
+        rest = ray.get(self._rest)
         if self._verdict:
             rest["reward"] = replace(rest["reward"], reader=f"{VERDICT_PREFIX}{self._verdict.here()[0]}")
-        graph, counter = Graph(self._graph.here()[0].parent), TokenCounter(*_get(self._tokenizer))
+        graph, counter = Graph(self._graph.here()[0].parent), TokenCounter(*ray.get(self._tokenizer))
         return Workload(Rules(graph, counter, **self._rules), **rest)
 
     def texts(self) -> tuple[list[Wording], np.ndarray]:
         """Each question's wording, and the relations' vectors. A learner needs no more, and so no graph."""
-        rest = _get(self._rest)
+        rest = ray.get(self._rest)
         return [query.wording for query in rest["queries"]], rest["relations"]
-
-
-def _get(reference: ray.ObjectRef | bytes) -> Any:
-    return ray.get(cloudpickle.loads(reference) if isinstance(reference, bytes) else reference)
 
 
 class _Files:
