@@ -30,8 +30,6 @@ def prepare_environment(loopback: bool = True) -> None:
     # Otherwise any Ray call, even in a destructor, starts a Ray of its own with the stock settings.
     os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
     os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")
-    # RLlib starts its runners in a way that makes Ray print a harmless error.
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     if not loopback:
         return
     # Despite its name, this makes Ray bind to loopback on Linux too.

@@ -25,6 +25,7 @@ from clause_rllib.policy.losses import ActorCritic
 from clause_rllib.rllib.callback import LagrangeCallback
 from clause_rllib.rllib.learner import LCMAPPOLearner, as_batch
 from clause_rllib.rllib.module import ClauseModule
+from clause_rllib.rllib.noise import without_restart_error
 from clause_rllib.rllib.placement import place
 from clause_rllib.rllib.runner import PRICES, BatchedEnvRunner, Sample
 from clause_rllib.rllib.shipment import Shipment
@@ -97,7 +98,8 @@ class LCMAPPO(Algorithm):
         return LCMAPPOConfig()
 
     def setup(self, config: AlgorithmConfig) -> None:
-        super().setup(config)
+        with without_restart_error():
+            super().setup(config)
         self.duals = make_duals(self.config.settings)
         self.push_prices()
 
