@@ -135,10 +135,8 @@ class Graph:
     def triples(self) -> np.ndarray:
         """[triple, 3] The head, forward relation and tail of every triple. This reads the whole graph."""
         _, group_relations, first_edge = self._arrays
-        heads, relations = (
-            np.arange(self.node_count).repeat(self.degrees()),
-            group_relations.repeat(np.diff(first_edge)),
-        )
+        heads = np.arange(self.node_count).repeat(self.degrees())
+        relations = group_relations.repeat(np.diff(first_edge))
         return np.stack([heads, relations, np.asarray(self._target)], axis=1)[relations % 2 == 0]
 
     def position(self, node: int) -> int:

@@ -39,7 +39,7 @@ def chosen_columns(path: Path, columns: Sequence[str] | None) -> list[str]:
     with _opened(path) as file:
         require_within_limits(edges=file.metadata.num_rows)
         sample = next(file.iter_batches(_SAMPLED_ROWS), None) or file.schema_arrow.empty_table()
-        table, found = locate(from_arrow(sample, str(path)), columns)
+        table, found = locate(from_arrow(pa.table(sample), str(path)), columns)
     return [(table.names or [])[column] for column in found]
 
 
@@ -52,7 +52,7 @@ def _batches(path: Path, names: list[str]) -> Iterator[list[pa.Array]]:
         skipped = 0
         with progress_bar("reading", total=file.metadata.num_rows, unit="row", unit_scale=True) as bar:
             for batch in file.iter_batches(_BATCH_ROWS, columns=names):
-                table = replace(from_arrow(batch.select(names), str(path)), rows_before=skipped)
+                table = replace(from_arrow(pa.table(batch).select(names), str(path)), rows_before=skipped)
                 yield triple_columns(table, range(len(names)))
                 skipped += len(batch)
                 bar.update(len(batch))

@@ -63,7 +63,7 @@ def read_text_table(path: Path, min_columns: int = 3) -> Table:
     return _read_json_lines(path) if is_json else _read_delimited(path, min_columns)
 
 
-def from_arrow(table: pa.Table | pa.RecordBatch, origin: str) -> Table:
+def from_arrow(table: pa.Table, origin: str) -> Table:
     # Nested and binary columns cannot name a node, but may sit beside those that do.
     unusable = (pa.types.is_nested, pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary)
     names = [
@@ -71,7 +71,7 @@ def from_arrow(table: pa.Table | pa.RecordBatch, origin: str) -> Table:
         for field in table.schema
         if not any(is_kind(getattr(field.type, "storage_type", field.type)) for is_kind in unusable)
     ]
-    columns = [pa.table(table)[name].cast(pa.large_string()).combine_chunks().fill_null("") for name in names]
+    columns = [table[name].cast(pa.large_string()).combine_chunks().fill_null("") for name in names]
     return Table(origin, names, list(map(_tidied, columns)))
 
 
