@@ -5,6 +5,12 @@ from html.parser import HTMLParser
 
 import pytest
 
+from clause_env.importing.loading import load_graph
+from clause_env.rules.actions import Verb
+from clause_rllib.answering.retriever import Answer, Retrieval
+from clause_rllib.pages.page import write_page
+from tests.support import act, hop, start
+
 MARKUP = '<img src=x onerror="document.title=1"><script>document.body.remove()</script></svg>$answer'
 
 
@@ -21,11 +27,18 @@ class Page(HTMLParser):
         self.texts.append(text)
 
 
+def test_ask_writes_the_page_of_its_answer(cli, world_run, tmp_path):
+    assert cli("ask", world_run, "what is the capital of Peru?", "--html", tmp_path / "page.html")[0] == 0
+    assert {"Lima", "Peru | capital | Lima"} <= set(Page((tmp_path / "page.html").read_text()).texts)
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_a_browser_shows_markup_in_names_as_text(cli, world_run, tmp_path):
-    (tmp_path / "graph.tsv").write_text(f"Peru\tcapital\t{MARKUP}\nPeru\tcurrency\tSol\n")
-    question = "what is the capital of [Peru] <b>"
-    assert cli("ask", world_run, question, "--graph", tmp_path / "graph.tsv", "--html", tmp_path / "page.html")[0] == 0
+def test_a_browser_shows_markup_in_names_as_text(tmp_path):
+    # Played by hand: what a briefly trained policy makes of so odd a question differs from one training to the next.
+    episode = start(load_graph([("Peru", "capital", MARKUP)]), "what is the capital of [Peru] <b>")
+    hop(episode, "capital")
+    act(episode, "curator", Verb.SELECT)
+    write_page(tmp_path / "page.html", episode, Answer(**vars(Retrieval.of(episode)), answers=[MARKUP]))
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
     flags += ["--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
