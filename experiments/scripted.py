@@ -10,8 +10,8 @@ from clause_env.budget import Budget
 from clause_env.data.questions import Question
 from clause_env.rules.actions import ARCHITECT, CURATOR, CUTS, ILLEGAL, STOP_ACTION, Choice, Verb, cut_widths
 from clause_env.rules.episode import Episode
-from clause_env.rules.observation import Turns
 from clause_env.rules.paths import Shape
+from clause_env.rules.turns import Turns
 from clause_rllib.answering.evaluation import Gathered, Method
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.policy.play import Team, play

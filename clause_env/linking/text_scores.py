@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from rank_bm25 import BM25Plus
@@ -16,26 +15,10 @@ from clause_env.graph.names import split_words, without_qualifier, word_keys
 from clause_env.graph.store import Graph
 from clause_env.linking.rarity import rarity
 
-_MATCH_FEATURES, _PASSAGE_FEATURES, _SENTENCE_FEATURES, _PROGRESS_FEATURES = 10, 17, 12, 18
-TEXT_FEATURES = 2 * _MATCH_FEATURES + _PASSAGE_FEATURES + _SENTENCE_FEATURES + _PROGRESS_FEATURES
+_MATCH_FEATURES, _PASSAGE_FEATURES, _SENTENCE_FEATURES = 10, 17, 12
+TEXT_FEATURES = 2 * _MATCH_FEATURES + _PASSAGE_FEATURES + _SENTENCE_FEATURES
 _FUNCTION_WORD_RARITY = 1.8
 _YEAR = re.compile(r"\b(1\d|20)\d\d\b")
-
-
-class Opened(NamedTuple):
-    is_open: np.ndarray  # [row] Its passage has been walked into.
-    others: np.ndarray
-    unmatched_elsewhere: np.ndarray  # Its words of the question that no other open passage has.
-    scarce: np.ndarray  # Those that at most one reached sentence has.
-    ties: np.ndarray  # [kind, row] Its strongest to an open passage.
-
-
-class Chosen(NamedTuple):
-    picks: np.ndarray  # [row] From its passage.
-    picks_elsewhere: np.ndarray
-    uncovered: np.ndarray  # Its words of the question that the context lacks.
-    cites: np.ndarray  # [kind, row] A passage with a pick.
-    cited_by: np.ndarray  # [kind, row] A pick.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,42 +34,9 @@ class TextScores:
     # passage mentions the row's passage or has its title's words; the row's passage mentions it.
     ties: np.ndarray
 
-    def opened(self, reached: Collection[int]) -> Opened:
-        """The features that depend on the sentences that have been walked to."""
-        rows = [self.rows[node] for node in reached]
-        passages = np.array(list(set(self.home.take(rows).tolist())), int)
-        elsewhere, ties = self.home[:, None] != passages, self.ties.take(passages, axis=0).max(axis=0, initial=0)
-        others = elsewhere.sum(axis=1)
-        unmatched_elsewhere = self.matches * ~(elsewhere @ (self.matches.take(passages, axis=0) > 0))
-        scarce = (self.matches.take(rows, axis=0) > 0).sum(axis=0) <= 1
-        return Opened(
-            others < len(passages), others / 2, 3 * unmatched_elsewhere.sum(axis=1), 3 * (self.matches @ scarce), ties
-        )
-
-    def chosen(self, sentences: Collection[int]) -> Chosen:
-        """The features that depend on the sentences in the context."""
-        rows = [self.rows[node] for node in sentences]
-        homes, links = self.home.take(rows), self.ties[:, :2]
-        picks = np.bincount(homes, minlength=len(self.ties)).take(self.home) / 2
-        return Chosen(
-            picks,
-            len(rows) / 2 - picks,
-            3 * (self.matches @ ~self.matches.take(rows, axis=0).any(axis=0)),
-            links[homes].max(axis=0, initial=0),
-            links[:, :, rows].max(axis=2, initial=0).take(self.home, axis=0).T,
-        )
-
-    def features(self, opened: Opened, chosen: Chosen) -> np.ndarray:
-        """[row + 1, TEXT_FEATURES] The last row, of zeros, is for choices that are about no text."""
-        features = np.zeros((len(self.home) + 1, TEXT_FEATURES), np.float32)
-        features[:-1, :-_PROGRESS_FEATURES] = self.fixed
-        single = np.array([
-            opened.is_open, chosen.picks, chosen.picks_elsewhere, opened.others, chosen.uncovered,
-            opened.unmatched_elsewhere, opened.scarce,
-        ])  # fmt: skip
-        progress = [single, opened.ties[:4], chosen.cites, opened.ties[4:6], chosen.cited_by, opened.ties[6:]]
-        np.concatenate(progress, out=features[:-1, -_PROGRESS_FEATURES:].T)
-        return features
+    def packed(self, node: int | None) -> bytes:
+        """The node's `fixed` row, or zeros."""
+        return bytes(4 * TEXT_FEATURES) if node is None else self.fixed[self.rows[node]].tobytes()
 
 
 def score_texts(

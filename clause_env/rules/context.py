@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -65,6 +65,7 @@ class Context:
         self.graph = graph
         self._counter = counter
         self.items: tuple[Item, ...] = ()
+        self.item_set: set[Item] = set()
         self.ends: set[int] = set()
         self.text, self.tokens = "", 0
         self._facts: set[Edge] = set()
@@ -72,7 +73,8 @@ class Context:
 
     def extended(self, items: Iterable[Item]) -> Context:
         new, added = Context(self.graph, self._counter, self.claim), tuple(items)
-        new.items, new.ends = self.items + added, self.ends.union([item.end for item in added])
+        new.items, new.item_set = self.items + added, self.item_set.union(added)
+        new.ends = self.ends.union([item.end for item in added])
         new._facts, changed = set(self._facts), dict[_Line, list[int]]()
         for item in added:
             for line, entry in self._new_entries(item, new._facts):
@@ -90,20 +92,20 @@ class Context:
         Quotes add up the counts of names and separators, which is quick. They are too high where a tokenizer
         merges neighbouring punctuation; what is charged is always the count of the whole text.
         """
-        count, name = self._counter.count_piece, self.graph.name
         facts, lines = set(self._facts), set(self._lines)
         total, quotes = 0, []
         for item in items:
             for line, entry in self._new_entries(item, facts):
-                if line in lines:
-                    total += count(" " + name(entry)) + (line[1] != _SENTENCES)
-                else:
-                    total += self._first_line_tokens(line, entry) + (count("a\na") - 2 if lines else 0)
-                    lines.add(line)
+                total += self._entry_tokens(line, entry, lines)
+                lines.add(line)
             if total > limit:
                 break
             quotes.append(total)
         return quotes
+
+    def quote_sentence(self, sentence: int) -> int:
+        """The quote for one sentence that the context lacks."""
+        return self._entry_tokens((self.graph.passage(sentence), _SENTENCES, True), sentence, self._lines)
 
     def fitted(self, items: list[Item], cap: float) -> Context:
         """This context with as many of the leading items as keep its exact size within `cap`."""
@@ -159,10 +161,12 @@ class Context:
         # A line break inside a name must not pass for a fact of its own.
         return "{}{} {}".format(*self._parts(line, joined)).replace("\n", " ")
 
-    def _first_line_tokens(self, line: _Line, entry: int) -> int:
-        left, label, right = self._parts(line, self.graph.name(entry))
-        count = self._counter.count_piece
-        return count(left) + count(label) + count(" " + right)
+    def _entry_tokens(self, line: _Line, entry: int, lines: Collection[_Line]) -> int:
+        count, name = self._counter.count_piece, self.graph.name(entry)
+        if line in lines:
+            return count(" " + name) + (line[1] != _SENTENCES)
+        left, label, right = self._parts(line, name)
+        return count(left) + count(label) + count(" " + right) + (self._counter.line_break if lines else 0)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -8,6 +8,7 @@ from enum import IntEnum
 from clause_env.linking.query import Anchor
 
 MAX_HOPS = 4
+NO_RELATION = -1  # Pads a path to that length.
 
 Edge = tuple[int, int, int]  # (source, relation, target)
 

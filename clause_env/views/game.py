@@ -1,4 +1,4 @@
-"""What the PettingZoo and Gymnasium views share: drawing questions, fixed-size observations and rewards."""
+"""What the PettingZoo and Gymnasium views share: drawing questions, spaces, rewards and infos."""
 
 from __future__ import annotations
 
@@ -22,16 +22,13 @@ from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query
 from clause_env.readers import VERDICT_PREFIX, get_reader
 from clause_env.rewards import Reward, get_reward
-from clause_env.rules.actions import AGENTS, ILLEGAL, STOP_ACTION
+from clause_env.rules.actions import AGENTS
 from clause_env.rules.episode import Episode, Rules
-from clause_env.rules.observation import NO_RELATION, STATE_FEATURES, Turns, feature_count, observe
-from clause_env.rules.paths import MAX_HOPS
 from clause_env.text.encoder import DEFAULT_ENCODER, Encoder, get_encoder
 from clause_env.text.tokenizer import get_token_counter
+from clause_env.views.flat import Flattener
 from clause_env.views.forking import limit_threads_if_forked
-from clause_env.views.layout import Layout
 
-RELATION_SKETCH = 16
 _BOUND = 20.0
 _LINKED_TOGETHER = 64
 _STEP_COSTS = ("edge_cost", "latency_cost", "token_cost")
@@ -104,17 +101,10 @@ class Game:
         counter = get_token_counter(tokenizer or get_reader(reader).tokenizer)
         self.rules = Rules(dataset.graph, counter, max_turns, min_picks=min_picks, claims=dataset.claims)
         self._queries: dict[int, Query] = {}
-        self._sketches = _relation_sketches(self._linker.relation_vectors)
         self._gold: Gold | None = None
         self._episode: Episode | None = None
-        self._turn: Turns | None = None
-
-        question_size = self._linker.relation_vectors.shape[1]
-        self.layout = Layout(
-            head_size=len(AGENTS) + len(STATE_FEATURES) + question_size + MAX_HOPS * RELATION_SKETCH,
-            rows=self.rules.max_choices,
-            row_size=1 + feature_count(self.rules) + RELATION_SKETCH,
-        )
+        self._flattener = Flattener(self.rules, self._linker.relation_vectors)
+        self.layout = self._flattener.layout
         self.state_space = _box(self.layout.head_size + len(AGENTS) * self.layout.row_size)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -123,9 +113,9 @@ class Game:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Game:
         """Shares what no episode changes, so that a search can afford a copy at every step."""
-        shared = [self._examples, self._linker, self._queries, self._sketches, self.rules]
+        shared = [self._examples, self._linker, self._queries, self._flattener, self.rules]
         if self._episode:
-            shared.append(self._episode.query)
+            shared += [self._episode.query, self._episode.query.text_scores]
         memo.update({id(part): part for part in shared})
         copy = memo[id(self)] = object.__new__(type(self))
         vars(copy).update(deepcopy(vars(self), memo))
@@ -156,8 +146,7 @@ class Game:
         else:
             question, self._gold = self._parse(asked)
             query = self._linker.link([question])[0]
-        self._episode, self._turn = Episode(self.rules, query, budget), None
-        self._question_vector = query.wording.pooled * (len(query.wording.pooled) ** 0.5 / 2)
+        self._episode = Episode(self.rules, query, budget)
 
     def _known_query(self, index: int) -> Query:
         if not 0 <= index < len(self._examples):
@@ -187,7 +176,7 @@ class Game:
             raise ClauseError(f"an action is one whole number; got {action!r}")
         agent, cost = episode.agent, 0
         if episode.moves or not episode.done:
-            cost, self._turn = episode.step(int(action)), None
+            cost = episode.step(int(action))
         reward, info = -episode.budget.prices[agent] * cost, self.info(agent, cost)
         if episode.done:
             if not self._numeric_info:
@@ -214,69 +203,14 @@ class Game:
         return self.episode.agent if self._numeric_info else AGENTS[self.episode.agent]
 
     def action_mask(self) -> np.ndarray:
-        """The acting agent's legal actions. Once the episode is over, only STOP is unmasked."""
-        mask = np.zeros(self.layout.action_count, np.int8)
-        if self.episode.done:
-            mask[STOP_ACTION] = 1
-        else:
-            quotes = self._current_turn().quotes
-            mask[: quotes.size] = (quotes != ILLEGAL).ravel()
-        return mask
+        return self._flattener.action_mask(self.episode)
 
     def observation(self, agent: int) -> dict[str, np.ndarray]:
-        """An agent sees its choices only when it is to act."""
-        episode, layout, turn = self.episode, self.layout, self._current_turn()
-        values = np.zeros(layout.observation_size, np.float32)
-        self._write_head(values, turn, agent)
-        if episode.done:
-            return {"observation": values, "action_mask": self.action_mask()}
-        if agent != episode.agent:
-            return {"observation": values, "action_mask": np.zeros(layout.action_count, np.int8)}
-        rows = self._rows(turn).ravel()
-        values[layout.head_size : layout.head_size + len(rows)] = rows
-        return {"observation": values, "action_mask": self.action_mask()}
-
-    def _current_turn(self) -> Turns:
-        """Worked out once per step: the head is the same for all agents, but for their one-hot."""
-        if self._turn is None:
-            episode = self.episode
-            self._turn = observe([episode], episode.agent if episode.done else None)
-        return self._turn
+        return self._flattener.observation(self.episode, agent)
 
     def state(self) -> np.ndarray:
-        """What the agents see in common, then the mean of each agent's choices."""
-        seen = [observe([self.episode], agent) for agent in range(len(AGENTS))]
-        head = np.zeros(self.layout.head_size, np.float32)
-        self._write_head(head, seen[0], self.episode.agent)
-        return np.concatenate([head, *(self._rows(turns).mean(axis=0) for turns in seen)])
-
-    def _write_head(self, values: np.ndarray, turns: Turns, agent: int) -> None:
-        # STOP, the first choice, carries the path that the Navigator stands on.
-        parts = [
-            turns.state[0],
-            self._question_vector,
-            self._sketches.take(turns.relations[0], axis=0).ravel(),
-        ]
-        values[agent] = 1
-        np.concatenate(parts, out=values[len(AGENTS) : self.layout.head_size])
-
-    def _rows(self, turns: Turns) -> np.ndarray:
-        rows = np.empty((len(turns.features), self.layout.row_size), np.float32)
-        rows[:, 0] = 1
-        rows[:, 1:-RELATION_SKETCH] = turns.features
-        # For so few rows, plain Python is quicker than NumPy's indexing.
-        last = [path[-1 - path.count(NO_RELATION) % MAX_HOPS] for path in turns.relations.tolist()]
-        rows[:, -RELATION_SKETCH:] = self._sketches.take(last, axis=0)
-        return rows
+        return self._flattener.state(self.episode)
 
 
 def _box(size: int) -> spaces.Box:
     return spaces.Box(-_BOUND, _BOUND, (size,), np.float32)
-
-
-def _relation_sketches(vectors: np.ndarray) -> np.ndarray:
-    """A short fixed projection of each relation's name, one per direction. The last row, of zeros, is NO_RELATION."""
-    projection = np.random.default_rng(0).standard_normal((vectors.shape[1], 2 * RELATION_SKETCH), np.float32)
-    return np.concatenate(
-        [(vectors @ projection).reshape(-1, RELATION_SKETCH), np.zeros((1, RELATION_SKETCH), np.float32)]
-    )

@@ -12,8 +12,8 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from clause_env.errors import ClauseError
 from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
-from clause_env.rules.observation import NO_RELATION, STATE_FEATURES
-from clause_env.rules.paths import MAX_HOPS
+from clause_env.rules.observation import STATE_FEATURES
+from clause_env.rules.paths import MAX_HOPS, NO_RELATION
 from clause_rllib.policy.inputs import Texts, TurnTensors
 from clause_rllib.policy.ragged import segment_log_softmax, segment_sum
 

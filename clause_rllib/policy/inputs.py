@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from clause_env.linking.query import Wording
-from clause_env.rules.observation import Turns
+from clause_env.rules.turns import Turns
 
 
 class Texts(NamedTuple):

@@ -12,7 +12,7 @@ import torch
 
 from clause_env.rules.actions import CUTS
 from clause_env.rules.episode import Episode
-from clause_env.rules.observation import Turns, observe
+from clause_env.rules.turns import Turns, observe
 from clause_rllib.policy.actors import Actors, require_finite
 from clause_rllib.policy.inputs import gather_texts, turn_tensors
 from clause_rllib.policy.ragged import segment_argmax, starts_of
@@ -38,18 +38,27 @@ def play(
     episodes: Sequence[Episode], decide: Decide, recorder: Recorder | None = None, deadline: float | None = None
 ) -> None:
     """Play to the end. Episodes still running at `deadline`, on the monotonic clock, are truncated."""
-    live = list(range(len(episodes)))
-    while live := [index for index in live if not episodes[index].done]:
+    live = [index for index, episode in enumerate(episodes) if not episode.done]
+    turns = observe(episodes[index] for index in live)
+    while turns:
         if deadline is not None and time.monotonic() >= deadline:
             for index in live:
                 episodes[index].truncate()
             return
-        numbers, turns = np.array(live), observe([episodes[index] for index in live])
+        numbers = np.array(live)
         actions, logp = decide(numbers, turns)
         if recorder:
             recorder.add(numbers, turns, actions, logp)
-        for index, action in zip(live, actions.tolist(), strict=True):
-            episodes[index].step(action)
+        turns = observe(_stepped([episodes[index] for index in live], actions.tolist()))
+        live = [index for index in live if not episodes[index].done]
+
+
+def _stepped(episodes: list[Episode], actions: list[int]) -> Iterator[Episode]:
+    """Those that go on. Each is yielded right after its step, while the processor's cache still holds it."""
+    for episode, action in zip(episodes, actions, strict=True):
+        episode.step(action)
+        if not episode.done:
+            yield episode
 
 
 class Team:

@@ -11,7 +11,7 @@ from clause_env.linking.query import Query
 from clause_env.rewards import holds_answer
 from clause_env.rules.actions import ARCHITECT, CURATOR, NAVIGATOR, Choice, Verb
 from clause_env.rules.claims import usual_checks
-from clause_env.rules.episode import Episode, subject_node
+from clause_env.rules.episode import Episode
 from clause_env.rules.paths import Offer, Trail
 from clause_rllib.training.plans import Plan, route_of, search
 
@@ -97,7 +97,7 @@ class SentenceTeacher:
         opened = [*(trail.fan for trail in episode.pool if trail.fan), *episode.unwalked]
         missing = self.sentences - {edge[2] for fan in opened for edge in fan.edges}
         wanted = missing | {self._graph.passage(sentence) for sentence in missing}
-        return [i for i, c in enumerate(choices) if c.verb is Verb.ADD and subject_node(c) in wanted]
+        return [i for i, c in enumerate(choices) if c.verb is Verb.ADD and c.subject in wanted]
 
     def width(self, episode: Episode, choice: Choice) -> float:
         return choice.widest

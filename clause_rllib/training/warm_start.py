@@ -12,7 +12,7 @@ from clause_env.budget import Budget
 from clause_env.progress import progress_bar
 from clause_env.rules.actions import CUTS, ILLEGAL, cut_widths
 from clause_env.rules.episode import Episode
-from clause_env.rules.observation import Turns
+from clause_env.rules.turns import Turns
 from clause_rllib.policy.actors import require_finite
 from clause_rllib.policy.losses import ActorCritic, imitation_loss
 from clause_rllib.policy.play import collector_paused, play

@@ -2,7 +2,7 @@ import math
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
@@ -15,6 +15,7 @@ from clause_env.rules.paths import Shape
 from clause_env.text.tokenizer import get_token_counter
 from tests.support import FILMS, act, film_graph, hop, legal_actions, link, passage_graph, start
 
+PIECES = ["\n", " ", "\t", "\x1c", "\xa0", "a", "é", "'s", "7", ".", " |", "<|endoftext|>"]
 AWKWARD = ["Jr.", "(1973)", "a;b", "東京", "  two  spaces", "new\nline", '"quoted"', "Ünï-cödé!", "$", "x" * 80]
 
 
@@ -200,7 +201,15 @@ def test_no_policy_exceeds_a_cap_and_costs_are_exact(boards, tokenizer, board, e
     assert episode.costs.steps == sum(move.choice.verb in (Verb.CONTINUE, Verb.BACKTRACK) for move in episode.moves)
 
 
-@given(st.lists(st.sampled_from(["\n", " ", "\t", "\x1c", "\xa0", "a", "é", "'s", "7", ".", " |", "<|endoftext|>"])))
-def test_counting_line_by_line_gives_the_count_of_the_whole_text(pieces):
-    counter = get_token_counter()
-    assert counter.count("".join(pieces)) == counter.count_piece("".join(pieces))
+@pytest.fixture(scope="module")
+def gpt2():
+    return AutoTokenizer.from_pretrained("openai-community/gpt2")
+
+
+@settings(max_examples=1000)
+@given(
+    pieces=st.lists(st.sampled_from(["\n", " ", "\t", "\x1c", "\xa0", "a", "é", "'s", "7", ".", " |", "<|endoftext|>"]))
+)
+def test_counting_word_by_word_gives_the_count_of_the_whole_text(gpt2, pieces):
+    counter, text = get_token_counter(), "".join(pieces)
+    assert counter.count(text) == counter.count_piece(text) == len(gpt2.encode(text))

@@ -13,7 +13,7 @@ from clause_env import ENV_ID, ClauseError, Costs
 from clause_env.budget import NO_CAPS
 from clause_env.importing.loading import load_graph
 from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
-from clause_env.rules.observation import observe
+from clause_env.rules.turns import observe
 from clause_rllib import Retriever
 from clause_rllib.answering.evaluation import clause_method, evaluate
 from clause_rllib.answering.run import Run

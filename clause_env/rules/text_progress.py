@@ -1,0 +1,74 @@
+"""How each passage and sentence stands to what an episode has opened and chosen so far."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from clause_env.graph.store import Graph
+from clause_env.linking.text_scores import TextScores
+from clause_env.rules.paths import Trail
+
+PROGRESS_FEATURES = 18
+_ROW_BYTES = 4 * PROGRESS_FEATURES
+# The columns that follow from the walks, and from the picks. Trained policies rely on this order.
+_OF_WALKS = np.array([0, 3, 5, 6, 7, 8, 9, 10, 13, 14, 17])
+_OF_PICKS = np.array([1, 2, 4, 11, 12, 15, 16])
+
+
+class TextProgress:
+    """Each half of the features is worked out again only after a walk or a pick has changed it."""
+
+    def __init__(self, graph: Graph, scores: TextScores) -> None:
+        self._graph, self._scores = graph, scores
+        self._table = np.zeros((PROGRESS_FEATURES, len(scores.home)), np.float32)
+        self._packed = b""
+        self._walks = self._picks = -1
+
+    def rows(self, nodes: Iterable[int | None], pool: list[Trail], chosen: Collection[int]) -> list[bytes]:
+        """The packed features of each node, and zeros for None."""
+        if (self._walks, self._picks) != (len(pool), len(chosen)):
+            self._update(pool, chosen)
+        rows, packed, blank = self._scores.rows, self._packed, bytes(_ROW_BYTES)
+        return [blank if n is None else packed[(at := _ROW_BYTES * rows[n]) : at + _ROW_BYTES] for n in nodes]
+
+    def _update(self, pool: list[Trail], chosen: Collection[int]) -> None:
+        rows, position = self._scores.rows, self._graph.position
+        if self._walks != len(pool):
+            reached = {rows[end] for trail in pool for end in trail.ends if position(end) >= 0}
+            self._table[_OF_WALKS] = _opened(self._scores, list(reached))
+        if self._picks != len(chosen):
+            self._table[_OF_PICKS] = _picked(self._scores, [rows[node] for node in chosen])
+        self._walks, self._picks, self._packed = len(pool), len(chosen), self._table.T.tobytes()
+
+
+def _opened(scores: TextScores, reached: list[int]) -> np.ndarray:
+    home, matches = scores.home, scores.matches
+    passages = np.array(list(set(home.take(reached).tolist())), int)
+    elsewhere = home[:, None] != passages
+    others = elsewhere.sum(axis=1)
+    unmatched_elsewhere = matches * ~(elsewhere @ (matches.take(passages, axis=0) > 0))
+    scarce = (matches.take(reached, axis=0) > 0).sum(axis=0) <= 1
+    columns = [
+        others < len(passages),  # Its passage has been walked into.
+        others / 2,
+        3 * unmatched_elsewhere.sum(axis=1),  # Its words of the question that no other open passage has.
+        3 * (matches @ scarce),  # Those that at most one reached sentence has.
+    ]
+    strongest_ties = scores.ties.take(passages, axis=0).max(axis=0, initial=0)
+    return np.concatenate([columns, strongest_ties])
+
+
+def _picked(scores: TextScores, picked: list[int]) -> np.ndarray:
+    home, matches = scores.home, scores.matches
+    homes, links = home.take(picked), scores.ties[:, :2]
+    picks = np.bincount(homes, minlength=len(links)).take(home) / 2
+    columns = [
+        picks,  # From its passage.
+        len(picked) / 2 - picks,
+        3 * (matches @ ~matches.take(picked, axis=0).any(axis=0)),  # Its words of the question that the context lacks.
+    ]
+    cites_a_pick = links[homes].max(axis=0, initial=0)
+    cited_by_a_pick = links[:, :, picked].max(axis=2, initial=0).take(home, axis=0).T
+    return np.concatenate([columns, cites_a_pick, cited_by_a_pick])
