@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, relu
+from torch.nn.functional import dropout, embedding, pad, relu
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from clause_env.errors import ClauseError
 from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
 from clause_env.rules.observation import STATE_FEATURES
 from clause_env.rules.paths import MAX_HOPS, NO_RELATION
-from clause_rllib.policy.inputs import Texts, TurnTensors
+from clause_rllib.policy.inputs import Texts, TurnTensors, to_tensor
 from clause_rllib.policy.ragged import segment_log_softmax, segment_sum
 
 # Logits per unit of reward, in the priced gain: score - price * cost.
 PRICE_SENSITIVITY = 10.0
 NEVER = -1e9
 _SLOTS = MAX_HOPS + 1
-_WORTH_DEDUPLICATING = 200  # Choices.
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,14 @@ class Architecture:
     slot_size: int = 64
 
 
-class Reading(NamedTuple):
-    """What the encoder makes of the texts. It is computed once per episode."""
+@dataclass
+class Reading:
+    """What the encoder makes of the texts of some episodes, and the paths that it has matched with them so far."""
 
     slots: Tensor  # [wording, slot, size] What the question asks for at each hop.
     relations: Tensor  # [directed relation + 2, size] Then "the path ends here", then zeros for NO_RELATION.
+    matches: Tensor  # [pair, hidden], with room to grow.
+    pairs: dict[bytes, int] = field(default_factory=dict)  # Of a wording and a path.
 
 
 class Policy(NamedTuple):
@@ -91,24 +95,37 @@ class PathMatcher(nn.Module):
         slots = slots + self.whole_value(states.sum(dim=1) / lengths).view_as(slots)
         either_way, ahead, back = self.relation(texts.relations * self._scale).chunk(3, dim=1)
         directed = torch.stack([either_way + ahead / 2, either_way + back / 2], dim=1).flatten(0, 1)
-        return Reading(slots, torch.cat([directed, self.end, torch.zeros_like(self.end)]))
+        relations = torch.cat([directed, self.end, torch.zeros_like(self.end)])
+        return Reading(slots, relations, slots.new_empty(0, self.combine.out_features))
 
     def forward(self, reading: Reading, wording: Tensor, paths: Tensor) -> Tensor:
-        if len(paths) < _WORTH_DEDUPLICATING:
-            return self._match(reading, wording, paths)
-        # The same path comes up turn after turn, so each distinct pair is matched once.
-        key, kinds = wording, len(reading.relations)
-        for first, second in (paths + 1).view(len(paths), -1, 2).permute(1, 2, 0):
-            key = torch.unique((key * kinds + first) * kinds + second, return_inverse=True)[1]
-        sample = key.new_zeros(int(key.max()) + 1).scatter_(0, key, torch.arange(len(key), device=key.device))
-        return self._match(reading, wording[sample], paths[sample]).index_select(0, key)
+        """The same path comes up turn after turn, so each distinct pair is matched once."""
+        pairs, known = reading.pairs, len(reading.pairs)
+        asked = torch.cat([wording[:, None], paths], dim=1).cpu().numpy()
+        keys = asked.view(f"V{asked[0].nbytes}").ravel().tolist()
+        found = np.array([pairs.setdefault(key, len(pairs)) for key in keys])
+        if (count := len(pairs)) > known:
+            latest = np.frombuffer(b"".join(islice(reversed(pairs), count - known)), asked.dtype)
+            fresh = to_tensor(latest.reshape(count - known, -1)[::-1], paths.device)
+            if count > len(reading.matches):
+                reading.matches = pad(reading.matches, (0, 0, 0, count))
+            reading.matches[known:count] = self._match(reading, fresh[:, 0], fresh[:, 1:])
+        return reading.matches.index_select(0, to_tensor(found, paths.device))
 
     def _match(self, reading: Reading, wording: Tensor, paths: Tensor) -> Tensor:
         hops = (paths != NO_RELATION).sum(dim=1)
-        rows = torch.arange(len(paths), device=paths.device)
-        slots, walked = reading.slots[wording], reading.relations[paths]
-        matches = slots[:, :MAX_HOPS] * walked
-        parts = [matches.sum(dim=1), matches[rows, hops - 1], slots[rows, hops] * self.end, walked[rows, hops - 1]]
+        # `embedding` is several times as fast as indexing, forwards and backwards.
+        slots, first = reading.slots.flatten(0, 1), _SLOTS * wording
+        last = (hops - 1) % MAX_HOPS
+        hop_slots = embedding(first[:, None] + torch.arange(MAX_HOPS, device=paths.device), slots)
+        walked = embedding(paths % len(reading.relations), reading.relations)
+        last_walked = embedding(paths.gather(1, last[:, None])[:, 0] % len(reading.relations), reading.relations)
+        parts = [
+            (hop_slots * walked).sum(dim=1),
+            embedding(first + last, slots) * last_walked,
+            embedding(first + hops, slots) * self.end,
+            last_walked,
+        ]
         return self.combine(torch.cat(parts, dim=1)) + self.depth(hops)
 
 
