@@ -141,8 +141,9 @@ def pooled(name: str) -> tuple[Graph, list[Example]]:
 def rankings(retriever: Retriever, examples: Sequence[Example], dense_weight: float) -> list[list[int]]:
     finder = retriever.linker.finder
     assert isinstance(finder, PassageLinker)
-    wordings = retriever.linker.wordings([example.question.text for example in examples], keep=True)
-    scores = (finder.search(e.question.text, wordings[e.question.text].pooled, dense_weight) for e in examples)
+    texts = [example.question.text for example in examples]
+    wordings = retriever.linker.wordings(texts, keep=True)
+    scores = finder.search(texts, np.array([wordings[text].pooled for text in texts]), dense_weight)
     return [finder.passages[top(row, 5)].tolist() for row in scores]
 
 

@@ -20,6 +20,7 @@ from xxhash import xxh3_64_hexdigest
 from clause_env.errors import ClauseError
 from clause_env.files import read_manifest
 from clause_env.graph.names import NameIndex
+from clause_env.ragged import spans
 
 STORE_FORMAT = 1
 MANIFEST = "graph.json"
@@ -94,13 +95,23 @@ class Graph:
         return self._group_relation[self._first_group[node] : self._first_group[node + 1]]
 
     def groups(self, nodes: Collection[int]) -> Groups:
-        first_group, relations, first_edge = self._arrays
-        ids = np.fromiter(nodes, np.int64, len(nodes))
-        stops = first_group[1:][ids]
-        counts = stops - first_group[ids]
-        owners = np.arange(len(ids)).repeat(counts)
-        found = np.arange(len(owners)) + (stops - counts.cumsum()).repeat(counts)
+        _, relations, first_edge = self._arrays
+        owners, found = self._groups_of(np.fromiter(nodes, np.int64, len(nodes)))
         return Groups(owners, relations[found], first_edge[1:][found] - first_edge[found])
+
+    def edges_from(self, nodes: np.ndarray, relation: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each edge of one relation, its source's position among `nodes`, and its target."""
+        _, relations, first_edge = self._arrays
+        owners, found = self._groups_of(nodes)
+        wanted = relations[found] == relation
+        first, stop = first_edge[found[wanted]], first_edge[found[wanted] + 1]
+        return owners[wanted].repeat(stop - first), np.asarray(self._target)[spans(first, stop - first)]
+
+    def _groups_of(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        first_group = self._arrays[0]
+        first = first_group[nodes]
+        counts = first_group[1:][nodes] - first
+        return np.arange(len(nodes)).repeat(counts), spans(first, counts)
 
     def degree(self, node: int) -> int:
         return self._first_edge[self._first_group[node + 1]] - self._first_edge[self._first_group[node]]

@@ -40,10 +40,9 @@ class Linker:
             ]
         texts = [without_brackets(question.text) for question in questions]
         wordings = self.wordings(texts, keep)
-        return [
-            Query(text, wordings[text], *self.finder.link(text, wordings[text].pooled, self._checked_scope(question)))
-            for text, question in zip(texts, questions, strict=True)
-        ]
+        vectors = np.array([wordings[text].pooled for text in texts])
+        found = self.finder.link(texts, vectors, [self._checked_scope(question) for question in questions])
+        return [Query(text, wordings[text], *links) for text, links in zip(texts, found, strict=True)]
 
     def _checked_scope(self, question: Question) -> tuple[int, ...]:
         if not all(0 <= node < self.graph.node_count and self.graph.position(node) < 0 for node in question.scope):

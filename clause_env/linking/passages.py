@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from clause_env.files import atomic_path, digest
 from clause_env.graph.documents import CONTAINS, MENTIONS, titles_in
 from clause_env.graph.store import Graph
+from clause_env.linking.overlap import Lexicon
 from clause_env.linking.query import Anchor
 from clause_env.linking.search import Bm25, fuse, top
 from clause_env.linking.text_scores import TextScores, score_texts
@@ -17,6 +19,7 @@ from clause_env.text.encoder import Encoder
 MAX_PASSAGE_ANCHORS = 10
 _MAX_LINKED = 20
 _LINKS_READ = 64
+_SEARCHED_TOGETHER = 64
 
 
 class PassageLinker:
@@ -26,44 +29,57 @@ class PassageLinker:
         self.vectors = _node_vectors(graph, encoder)
 
     @cached_property
+    def _lexicon(self) -> Lexicon:
+        return Lexicon(self._graph)
+
+    @cached_property
     def _bm25(self) -> Bm25:
-        names = self._graph.node_names.to_pylist()
-        stops = [*self.passages[1:], len(names)]
-        return Bm25([" ".join(names[first:stop]) for first, stop in zip(self.passages, stops, strict=True)])
+        return Bm25(self._lexicon.words.joined(self.passages))
 
     @cached_property
     def _passage_vectors(self) -> np.ndarray:
         return self.vectors[self.passages].astype(np.float32)
 
-    def search(self, text: str, vector: np.ndarray, dense_weight: float = 0.5) -> np.ndarray:
-        """A hybrid BM25 and dense score for each of `passages`."""
-        return fuse(self._bm25.scores(text), self._passage_vectors @ vector, dense_weight)
+    def search(self, texts: Sequence[str], vectors: np.ndarray, dense_weight: float = 0.5) -> Iterator[np.ndarray]:
+        """For each text, a hybrid BM25 and dense score for each of `passages`."""
+        for first in range(0, len(texts), _SEARCHED_TOGETHER):
+            part = slice(first, first + _SEARCHED_TOGETHER)
+            for text, dense in zip(texts[part], vectors[part] @ self._passage_vectors.T, strict=True):
+                yield fuse(self._bm25.scores(text), dense, dense_weight)
 
-    def link(self, text: str, vector: np.ndarray, scope: tuple[int, ...]) -> tuple[tuple[Anchor, ...], TextScores]:
-        """The anchors, and text scores for them and for the passages one link away."""
+    def link(
+        self, texts: Sequence[str], vectors: np.ndarray, scopes: Sequence[tuple[int, ...]]
+    ) -> Iterator[tuple[tuple[Anchor, ...], TextScores]]:
+        """For each question, the anchors, and text scores for them and for the passages one link away."""
+        unscoped = [index for index, scope in enumerate(scopes) if not scope]
+        searches = self.search([texts[index] for index in unscoped], vectors[unscoped])
+        for text, vector, scope in zip(texts, vectors, scopes, strict=True):
+            named = self._named(text, scope)
+            reach = self._rank_scope(scope, vector, named) if scope else self._retrieve(next(searches), named)
+            anchors = tuple(Anchor(node, 0, node in named) for node in reach[:MAX_PASSAGE_ANCHORS])
+            yield anchors, score_texts(self._graph, self._lexicon, text, vector, self.vectors, reach, named)
+
+    def _named(self, text: str, scope: tuple[int, ...]) -> set[int]:
+        """The passages whose titles the text holds, unless inside a longer one."""
         titles = list(titles_in(text, self._graph.names))
         if scope:
             titles = [(a, b, within) for a, b, nodes in titles if (within := [n for n in nodes if n in scope])]
-        named = [
+        return {
             node
             for start, end, nodes in titles
             if not any(a <= start and end <= b and b - a > end - start for a, b, _ in titles)
             for node in nodes
-        ]
-        reach = self._rank_scope(scope, vector, named) if scope else self._retrieve(text, vector, named)
-        anchors = tuple(Anchor(node, 0, node in named) for node in reach[:MAX_PASSAGE_ANCHORS])
-        return anchors, score_texts(self._graph, text, vector, self.vectors, reach, set(named))
+        }
 
-    def _rank_scope(self, scope: tuple[int, ...], vector: np.ndarray, named: list[int]) -> list[int]:
+    def _rank_scope(self, scope: tuple[int, ...], vector: np.ndarray, named: set[int]) -> list[int]:
         return sorted(set(scope), key=lambda node: (node not in named, -float(self.vectors[node] @ vector), node))
 
-    def _retrieve(self, text: str, vector: np.ndarray, named: list[int]) -> list[int]:
-        scores = self.search(text, vector)
-
+    def _retrieve(self, scores: np.ndarray, named: set[int]) -> list[int]:
         def best_first(nodes: set[int]) -> list[int]:
-            return sorted(nodes, key=lambda node: (-scores[np.searchsorted(self.passages, node)], node))
+            ordered = np.array(sorted(nodes), int)
+            return ordered[np.argsort(-scores[self.passages.searchsorted(ordered)], kind="stable")].tolist()
 
-        found = best_first(set(named))[: MAX_PASSAGE_ANCHORS // 2]
+        found = best_first(named)[: MAX_PASSAGE_ANCHORS // 2]
         anchors = list(dict.fromkeys(found + self.passages[top(scores, MAX_PASSAGE_ANCHORS)].tolist()))
         anchors = anchors[:MAX_PASSAGE_ANCHORS]
         linked = {other for anchor in anchors for other in self._linked(anchor)}

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
 from clause_env.graph.names import word_keys
+from clause_env.linking.words import Words
 
 
 class Bm25:
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, words: Words) -> None:
         import bm25s
 
         self._index = bm25s.BM25()
-        self._index.index([word_keys(text) for text in texts], show_progress=False)
+        texts = [words.ids[start:stop].tolist() for start, stop in pairwise(words.bounds.tolist())]
+        self._index.index((texts, dict(words.numbers)), show_progress=False)
 
     def scores(self, text: str) -> np.ndarray:
         return self._index.get_scores_from_ids(self._index.get_tokens_ids(word_keys(text)))

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
-from rank_bm25 import BM25Plus
 
 from clause_env.graph.documents import CONTAINS, MENTIONS
-from clause_env.graph.names import split_words, without_qualifier, word_keys
 from clause_env.graph.store import Graph
-from clause_env.linking.rarity import rarity
+from clause_env.linking.overlap import Lexicon, Overlap
 
 _MATCH_FEATURES, _PASSAGE_FEATURES, _SENTENCE_FEATURES = 10, 17, 12
 TEXT_FEATURES = 2 * _MATCH_FEATURES + _PASSAGE_FEATURES + _SENTENCE_FEATURES
-_FUNCTION_WORD_RARITY = 1.8
-_YEAR = re.compile(r"\b(1\d|20)\d\d\b")
+_TIES = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,179 +35,132 @@ class TextScores:
 
 
 def score_texts(
-    graph: Graph, question: str, vector: np.ndarray, vectors: np.ndarray, passages: Sequence[int], named: set[int]
+    graph: Graph,
+    lexicon: Lexicon,
+    question: str,
+    vector: np.ndarray,
+    vectors: np.ndarray,
+    passages: Sequence[int],
+    named: set[int],
 ) -> TextScores:
     """Score `passages` and their sentences against the question and against each other."""
     count = len(passages)
-    sentences = [sentence for passage in passages for sentence in graph.neighbours(passage, CONTAINS)]
-    nodes = [*passages, *sentences]
-    rows = {node: row for row, node in enumerate(nodes)}
-    home = np.array([rows[graph.passage(node)] for node in nodes])
-    own_words = [word_keys(graph.name(node)) for node in nodes]
-    for row in range(count, len(nodes)):
-        own_words[home[row]] = own_words[home[row]] + own_words[row]
-    titles = [word_keys(without_qualifier(graph.name(passage))) for passage in passages]
-    bags = _Bags(question, own_words, titles, home)
-    node_vectors = vectors[nodes].astype(np.float32)
+    owners, sentences = graph.edges_from(np.array(passages), CONTAINS)
+    nodes, home = np.concatenate([passages, sentences]), np.concatenate([np.arange(count), owners])
+    overlap, node_vectors = Overlap(lexicon, question, nodes, home, count), vectors[nodes].astype(np.float32)
 
-    dense = node_vectors @ vector
-    match = np.concatenate([bags.match_features(part, dense[part]) for part in (slice(count), slice(count, None))])
+    dense, pairs = node_vectors @ vector, np.log1p(overlap.word_pairs()) / 2
+    parts = (slice(count), slice(count, None))
+    match = np.concatenate([_match_features(overlap, part, dense[part], pairs[part]) for part in parts])
     relevance = (match[:, 0] + match[:, 3] + match[:, 5]) / 3
 
-    mentions = np.zeros((len(nodes), count), np.float32)
-    for row, sentence in enumerate(sentences, count):
-        for passage in graph.neighbours_among(sentence, MENTIONS, passages):
-            mentions[[row, home[row]], rows[passage]] = 1
-    elsewhere = home[:, None] != np.arange(count)
-    ties = np.stack([mentions, bags.title_shares(), bags.shared_words(), node_vectors @ node_vectors[:count].T])
-    ties = (ties * elsewhere).astype(np.float32)
+    # [kind, passage, row], because NumPy reduces far more quickly across long rows than along short ones.
+    ties = np.zeros((_TIES, count, len(nodes)), np.float32)
+    sources, targets = graph.edges_from(sentences, MENTIONS)
+    edge, mentioned = (targets[:, None] == nodes[:count]).nonzero()
+    ties[0, mentioned, count + sources[edge]] = ties[0, mentioned, owners[sources[edge]]] = 1
+    ties[1], ties[2], ties[3] = overlap.title_shares(), overlap.shared_words(), node_vectors[:count] @ node_vectors.T
+    ties[:4, home, np.arange(len(nodes))] = 0
+    ties[4:6] = ties[:2, :, :count].transpose(0, 2, 1).take(home, axis=2)
+    ties[6] = ties[0].take(home, axis=1)
 
     is_named = np.array([passage in named for passage in passages], np.float32)
-    about_passage = _passage_features(bags, ties, relevance, is_named, home)
-    about_sentence = _sentence_features(graph, nodes, bags, ties, relevance, dense, is_named, home)
+    links = np.maximum(ties[0], 0.8 * ties[1])
+    about_passage = _passage_features(overlap, ties, links, relevance, is_named, home)
+    about_sentence = _sentence_features(graph, lexicon, nodes, overlap, ties, links, relevance, dense, is_named, home)
     fixed = np.concatenate([match, match[home], about_passage[home], about_sentence], axis=1, dtype=np.float32)
-    by_passage = np.concatenate([ties, ties[:2, :count].transpose(0, 2, 1)[:, home], ties[:1, home]])
-    return TextScores(rows, home, relevance, fixed, bags.matches, by_passage.transpose(2, 0, 1).copy())
+    rows = dict(zip(nodes.tolist(), range(len(nodes)), strict=True))
+    return TextScores(rows, home, relevance, fixed, overlap.matches, ties.transpose(1, 0, 2).copy())
 
 
-class _Bags:
-    """The rows as sets of words, each word weighted by its rarity."""
-
-    def __init__(self, question: str, own_words: list[list[str]], titles: list[list[str]], home: np.ndarray) -> None:
-        words = split_words(question)
-        self._asked = [word.key for word in words]
-        self._texts = [text if row < len(titles) else titles[home[row]] + text for row, text in enumerate(own_words)]
-        ids = {key: i for i, key in enumerate(dict.fromkeys(k for text in (self._asked, *self._texts) for k in text))}
-        asked = self._asked_count = len(set(self._asked))
-        self._weights = np.array([max(rarity(key) - _FUNCTION_WORD_RARITY, 0.01) for key in ids], np.float32)
-        self._own, self._titles = (_incidence(texts, ids) for texts in (own_words, titles))
-        self._capitalised = np.zeros(asked, np.float32)
-        self._capitalised[[ids[word.key] for word in words[1:] if not question[word.start].islower()]] = 1
-        shares = self._weights[:asked] / max(self._weights[:asked].sum(), 1e-6)
-        self.own_matches = self._own[:, :asked] * shares
-        self.title_matches = self._titles[:, :asked] * shares
-        self.matches = np.maximum(self.own_matches, self.title_matches[home])
-
-    def match_features(self, part: slice, dense: np.ndarray) -> np.ndarray:
-        """How well each of these rows matches the question, alone and beside the others."""
-        texts, matches = self._texts[part], self.matches[part]
-        if not texts:
-            return np.zeros((0, _MATCH_FEATURES))
-        bm25 = BM25Plus([text or [""] for text in texts], delta=0).get_scores(self._asked)
-        pairs = set(pairwise(self._asked))
-        names = matches @ self._capitalised
-        return np.stack(
-            [
-                dense,
-                3 * (dense - dense.max()),
-                _reciprocal_rank(dense),
-                bm25 / max(bm25.max(), 1e-6),
-                _reciprocal_rank(bm25),
-                matches.sum(axis=1),
-                3 * matches @ (1 / (matches > 0).sum(axis=0).clip(1)),
-                names / max(names.max(), 1e-6),
-                2 * (matches.sum(axis=1) - names),
-                np.log1p([len(pairs.intersection(pairwise(text))) for text in texts]) / 2,
-            ],
-            axis=1,
-        )
-
-    def title_shares(self) -> np.ndarray:
-        """[row, passage] The share of the passage's title that the row's text holds."""
-        weighted = self._titles * self._weights
-        return (self._own @ weighted.T / weighted.sum(axis=1).clip(1e-6)) ** 2
-
-    def titles_asked(self) -> np.ndarray:
-        """[passage] The share of its title that the question holds."""
-        weighted = self._titles * self._weights
-        return weighted[:, : self._asked_count].sum(axis=1) / weighted.sum(axis=1).clip(1e-6)
-
-    def shared_words(self) -> np.ndarray:
-        """[row, passage] Rare words that few passages have and the question lacks: the likely bridge between two."""
-        passages = self._own[: len(self._titles)]
-        weights = self._weights**2 / passages.sum(axis=0).clip(1) ** 2
-        weights[: self._asked_count] = 0
-        return np.log1p(self._own @ (passages * weights).T) / 3
+def _match_features(overlap: Overlap, part: slice, dense: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """How well each of these rows matches the question, alone and beside the others."""
+    if not len(dense):
+        return np.zeros((0, _MATCH_FEATURES))
+    bm25, matches = overlap.bm25(part), overlap.matches[part]
+    matched, names = matches.sum(axis=1), matches @ overlap.capitalised
+    columns = [
+        dense,
+        3 * (dense - dense.max()),
+        _reciprocal_rank(dense),
+        bm25 / max(bm25.max(), 1e-6),
+        _reciprocal_rank(bm25),
+        matched,
+        matches @ (3 / np.maximum((matches > 0).sum(axis=0), 1)),
+        names / max(names.max(), 1e-6),
+        2 * (matched - names),
+        pairs,
+    ]
+    return np.array(columns).T
 
 
 def _passage_features(
-    bags: _Bags, ties: np.ndarray, relevance: np.ndarray, is_named: np.ndarray, home: np.ndarray
+    overlap: Overlap, ties: np.ndarray, links: np.ndarray, relevance: np.ndarray, is_named: np.ndarray, home: np.ndarray
 ) -> np.ndarray:
     count = len(is_named)
-    matches = bags.matches[:count]
-    together = np.maximum(matches[:, None], matches[None]).sum(axis=2)
-    links = np.maximum(ties[0], 0.8 * ties[1])
-    cites, is_sentence = links[:count], np.arange(len(home)) >= count
-    sentence_relevance = relevance * is_sentence
-    return np.stack(
-        [
-            is_named,
-            np.full(count, min(is_named.sum(), 3) / 2),
-            bags.titles_asked(),
-            2 * bags.title_matches.sum(axis=1),
-            _best_in_passage(sentence_relevance, home),
-            4 * (together.max(axis=1) - together.max()),
-            (cites * together).max(axis=1),
-            (cites * together).max(axis=0),
-            (cites * relevance[:count]).max(axis=1),
-            (cites.T * relevance[:count]).max(axis=1),
-            (links.T * sentence_relevance).max(axis=1),
-            (cites * is_named).max(axis=1),
-            (cites.T * is_named).max(axis=1),
-            np.log1p(ties[0, :count].sum(axis=0)) / 2,
-            np.log1p(ties[0, :count].sum(axis=1)) / 2,
-            (ties[2, :count] * together).max(axis=1),
-            np.log1p(np.bincount(home) - 1) / 2,
-        ],
-        axis=1,
-    )
+    matches = overlap.matches[:count].T.copy()
+    together = np.maximum(matches[:, :, None], matches[:, None]).sum(axis=0)
+    cited, mentioned = links[:, :count], ties[0, :, :count]  # [passage, by passage]
+    sentence_relevance = relevance * (np.arange(len(home)) >= count)
+    columns = [
+        is_named,
+        np.full(count, min(is_named.sum(), 3) / 2),
+        overlap.titles_asked(),
+        2 * overlap.title_matches.sum(axis=1),
+        _best_in_passage(sentence_relevance, home),
+        4 * (together.max(axis=0) - together.max()),
+        (cited * together).max(axis=0),
+        (cited * together).max(axis=1),
+        (cited.T * relevance[:count]).max(axis=1),
+        (cited * relevance[:count]).max(axis=1),
+        (links * sentence_relevance).max(axis=1),
+        (cited.T * is_named).max(axis=1),
+        (cited * is_named).max(axis=1),
+        np.log1p(mentioned.sum(axis=1)) / 2,
+        np.log1p(mentioned.sum(axis=0)) / 2,
+        (ties[2, :, :count] * together).max(axis=0),
+        np.log1p(np.bincount(home) - 1) / 2,
+    ]
+    return np.array(columns).T
 
 
 def _sentence_features(
     graph: Graph,
-    nodes: list[int],
-    bags: _Bags,
+    lexicon: Lexicon,
+    nodes: np.ndarray,
+    overlap: Overlap,
     ties: np.ndarray,
+    links: np.ndarray,
     relevance: np.ndarray,
     dense: np.ndarray,
     is_named: np.ndarray,
     home: np.ndarray,
 ) -> np.ndarray:
-    positions = np.array([graph.position(node) for node in nodes])
-    texts = [graph.name(node) for node in nodes]
+    count, positions = len(is_named), graph.positions()[nodes]
     is_sentence = positions >= 0
-    links = np.maximum(ties[0], 0.8 * ties[1])
-    beyond_title = (bags.own_matches * (bags.title_matches[home] == 0)).sum(axis=1)
-    holders = np.zeros((len(is_named), bags.matches.shape[1]))
-    np.add.at(holders, home[is_sentence], bags.matches[is_sentence] > 0)
+    beyond_title = (overlap.own_matches * (overlap.title_matches[home] == 0)).sum(axis=1)
+    holders = (np.arange(count)[:, None] == home[count:]) @ np.sign(overlap.matches[count:])
     columns = [
         is_sentence,
         positions == 0,
-        1 / (1 + positions.clip(0)),
-        np.log1p([len(text) for text in texts]) - 4.5,
-        [bool(_YEAR.search(text)) for text in texts],
+        1 / (1 + np.maximum(positions, 0)),
+        np.log1p(lexicon.characters[nodes]) - 4.5,
+        lexicon.has_year[nodes],
         2 * beyond_title,
-        3 * (bags.matches * (holders[home] == 1)).sum(axis=1),
+        3 * (overlap.matches * (holders[home] == 1)).sum(axis=1),
         *(3 * (score - _best_in_passage(score * is_sentence, home)[home]) for score in (beyond_title, dense)),
-        (links * relevance[: len(is_named)]).max(axis=1),
-        (links * is_named).max(axis=1),
-        ties[1].max(axis=1),
+        (links * relevance[:count, None]).max(axis=0),
+        (links * is_named[:, None]).max(axis=0),
+        ties[1].max(axis=0),
     ]
-    return np.array(columns, np.float32).T * is_sentence[:, None]
-
-
-def _incidence(texts: list[list[str]], ids: dict[str, int]) -> np.ndarray:
-    matrix = np.zeros((len(texts), len(ids)), np.float32)
-    for row, text in enumerate(texts):
-        matrix[row, [ids[key] for key in text if key in ids]] = 1
-    return matrix
+    return (np.array(columns, np.float32) * is_sentence).T
 
 
 def _best_in_passage(scores: np.ndarray, home: np.ndarray) -> np.ndarray:
-    best = np.zeros(home.max() + 1)
+    best = np.zeros(home.max() + 1, scores.dtype)
     np.maximum.at(best, home, scores)
     return best
 
 
 def _reciprocal_rank(scores: np.ndarray) -> np.ndarray:
-    return 1 / (1 + (scores[None] > scores[:, None]).sum(axis=1))
+    return 1 / (1 + len(scores) - np.sort(scores).searchsorted(scores, "right"))

@@ -17,7 +17,7 @@ from clause_env.text.models import best_device, fast_dtype, load_pretrained, qui
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
-_BATCH = 32
+_BATCH, _SORTED_TOGETHER = 32, 512
 
 
 class SentenceEncoder(Encoder):
@@ -42,17 +42,29 @@ class SentenceEncoder(Encoder):
         return load_pretrained(SentenceTransformer, self._source, device=str(best_device())).eval()
 
     def encode(self, texts: Sequence[str]) -> Iterator[Encoded]:
+        for first in range(0, len(texts), _SORTED_TOGETHER):
+            chunk, encoded = list(texts[first : first + _SORTED_TOGETHER]), dict[int, Encoded]()
+            order = self._by_length(chunk) if len(chunk) > _BATCH else list(range(len(chunk)))
+            for start in range(0, len(order), _BATCH):
+                batch = order[start : start + _BATCH]
+                encoded.update(zip(batch, self._encode_batch([chunk[index] for index in batch]), strict=True))
+            yield from (encoded[index] for index in range(len(chunk)))
+
+    def _by_length(self, texts: list[str]) -> list[int]:
+        """Batches by the number of tokens hold a fifth less than batches by the number of letters, padding included."""
+        with self._lock:
+            return self._model.preprocess(texts)["attention_mask"].sum(dim=1).argsort(stable=True).tolist()
+
+    def _encode_batch(self, texts: list[str]) -> list[Encoded]:
         import torch
 
-        for first in range(0, len(texts), _BATCH):
-            with self._lock, torch.inference_mode():
-                inputs, device = self._model.preprocess(list(texts[first : first + _BATCH])), self._model.device
-                output = self._model({k: v.to(device) if torch.is_tensor(v) else v for k, v in inputs.items()})
-            pooled, tokens, real = (
-                output[part].float().cpu().numpy()
-                for part in ("sentence_embedding", "token_embeddings", "attention_mask")
-            )
-            yield from (Encoded(pooled[row], tokens[row, real[row] > 0]) for row in range(len(pooled)))
+        with self._lock, torch.inference_mode():
+            inputs, device = self._model.preprocess(texts), self._model.device
+            output = self._model({k: v.to(device) if torch.is_tensor(v) else v for k, v in inputs.items()})
+        pooled, tokens, real = (
+            output[part].float().cpu().numpy() for part in ("sentence_embedding", "token_embeddings", "attention_mask")
+        )
+        return [Encoded(pooled[row], tokens[row, real[row] > 0]) for row in range(len(pooled))]
 
     def _pooler(self, count: int) -> Callable[[list[str]], np.ndarray]:
         if type(self).encode is not SentenceEncoder.encode:

@@ -20,6 +20,7 @@ from clause_env.linking.linker import Linker
 from clause_env.linking.passages import PassageLinker, sentence_text
 from clause_env.linking.query import Query
 from clause_env.linking.search import Bm25, fuse, top
+from clause_env.linking.words import Words
 from clause_env.readers import Reader
 from clause_env.rules.context import Item
 from clause_env.rules.episode import Rules
@@ -60,7 +61,7 @@ class Corpus:
 
     @cached_property
     def _bm25(self) -> Bm25:
-        return Bm25(self._texts)
+        return Bm25(Words.of(self._texts))
 
     @cached_property
     def _vectors(self) -> np.ndarray:

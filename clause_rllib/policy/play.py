@@ -10,12 +10,13 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
+from clause_env.ragged import starts_of
 from clause_env.rules.actions import CUTS
 from clause_env.rules.episode import Episode
 from clause_env.rules.turns import Turns, observe
 from clause_rllib.policy.actors import Actors, require_finite
 from clause_rllib.policy.inputs import gather_texts, turn_tensors
-from clause_rllib.policy.ragged import segment_argmax, starts_of
+from clause_rllib.policy.ragged import segment_argmax
 from clause_rllib.policy.rollouts import Recorder
 
 Decide = Callable[[np.ndarray, Turns], tuple[np.ndarray, np.ndarray]]
@@ -74,8 +75,10 @@ class Team:
     ) -> None:
         self._actors = actors
         self._random = random
-        texts, self._wording = gather_texts([episode.query.wording for episode in episodes], relations, actors.device)
-        self._reading = actors.read(texts)
+        self._reading, self._wording = None, np.zeros(len(episodes), int)
+        if actors.shape.reads_relations:
+            texts, self._wording = gather_texts([e.query.wording for e in episodes], relations, actors.device)
+            self._reading = actors.read(texts)
         self._prices = np.array([episode.budget.prices for episode in episodes]).clip(max=1e6)
 
     @torch.inference_mode()

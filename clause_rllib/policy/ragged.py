@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from clause_env.ragged import starts_of
+
 
 def segment_sum(values: Tensor, owner: Tensor, count: int) -> Tensor:
     return values.new_zeros(count, *values.shape[1:]).index_add_(0, owner, values)
@@ -17,18 +19,8 @@ def segment_log_softmax(logits: Tensor, owner: Tensor, count: int) -> Tensor:
     return shifted - torch.log(segment_sum(shifted.exp(), owner, count))[owner]
 
 
-def starts_of(counts: np.ndarray) -> np.ndarray:
-    return np.cumsum(counts) - counts
-
-
 def segment_argmax(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The position of the first highest value within each segment."""
     starts = starts_of(counts)
     is_highest = values == np.repeat(np.maximum.reduceat(values, starts), counts)
     return np.minimum.reduceat(np.where(is_highest, np.arange(len(values)), len(values)), starts) - starts
-
-
-def rows_of(counts: np.ndarray, segments: np.ndarray) -> np.ndarray:
-    """The positions of all values in the given segments, in their order."""
-    taken = counts[segments]
-    return np.repeat(starts_of(counts)[segments] - starts_of(taken), taken) + np.arange(taken.sum())

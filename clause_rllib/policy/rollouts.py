@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from clause_env.linking.query import Wording
+from clause_env.ragged import rows_of, starts_of
 from clause_env.rules.actions import AGENTS, CUTS
 from clause_env.rules.episode import Episode
 from clause_env.rules.turns import Turns
 from clause_rllib.policy.inputs import Texts, TurnTensors, gather_texts, to_tensor, turn_tensors
-from clause_rllib.policy.ragged import rows_of, starts_of
 
 
 @dataclass(frozen=True)

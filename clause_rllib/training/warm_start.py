@@ -10,13 +10,13 @@ import torch
 
 from clause_env.budget import Budget
 from clause_env.progress import progress_bar
+from clause_env.ragged import starts_of
 from clause_env.rules.actions import CUTS, ILLEGAL, cut_widths
 from clause_env.rules.episode import Episode
 from clause_env.rules.turns import Turns
 from clause_rllib.policy.actors import require_finite
 from clause_rllib.policy.losses import ActorCritic, imitation_loss
 from clause_rllib.policy.play import collector_paused, play
-from clause_rllib.policy.ragged import starts_of
 from clause_rllib.policy.rollouts import Recorder, Rollout
 from clause_rllib.settings import Settings
 from clause_rllib.training.plans import find_plans

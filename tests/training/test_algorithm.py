@@ -12,12 +12,12 @@ import torch
 from clause_env import ENV_ID, ClauseError, Costs
 from clause_env.budget import NO_CAPS
 from clause_env.importing.loading import load_graph
+from clause_env.ragged import starts_of
 from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
 from clause_env.rules.turns import observe
 from clause_rllib import Retriever
 from clause_rllib.answering.evaluation import clause_method, evaluate
 from clause_rllib.answering.run import Run
-from clause_rllib.policy.ragged import starts_of
 from clause_rllib.training.loop import train
 from tests.support import dataset, example, film_graph, workload_of
 from tests.training.processes import SMALL, films, small_run
