@@ -145,7 +145,8 @@ class Overlap:
 
     def title_shares(self) -> np.ndarray:
         """[passage, row] The share of the passage's title that the row's own words hold."""
-        return (self._title_shares @ self._held.T) ** 2
+        in_a_title = np.flatnonzero(self._title_shares.any(axis=0))
+        return np.square(self._title_shares.take(in_a_title, axis=1) @ self._held.take(in_a_title, axis=1).T)
 
     def titles_asked(self) -> np.ndarray:
         """[passage] The share of its title that the question holds."""

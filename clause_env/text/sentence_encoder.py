@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +14,7 @@ from clause_env.text.encoder import DEFAULT_ENCODER, SAVE_EVERY, Encoded, Encode
 from clause_env.text.models import best_device, fast_dtype, load_pretrained, quieten_transformers
 
 if TYPE_CHECKING:
+    import torch
     from sentence_transformers import SentenceTransformer
 
 _BATCH, _SORTED_TOGETHER = 32, 512
@@ -36,10 +36,17 @@ class SentenceEncoder(Encoder):
 
     @cached_property
     def _model(self) -> SentenceTransformer:
+        return self._load()
+
+    def _load(self, dtype: torch.dtype | None = None) -> SentenceTransformer:
         from sentence_transformers import SentenceTransformer
 
+        from clause_env.text.onednn import use_onednn
+
         quieten_transformers()
-        return load_pretrained(SentenceTransformer, self._source, device=str(best_device())).eval()
+        model = load_pretrained(SentenceTransformer, self._source, device=str(best_device())).to(dtype=dtype).eval()
+        use_onednn(model)
+        return model
 
     def encode(self, texts: Sequence[str]) -> Iterator[Encoded]:
         for first in range(0, len(texts), _SORTED_TOGETHER):
@@ -71,7 +78,7 @@ class SentenceEncoder(Encoder):
             return super()._pooler(count)
         with self._lock:
             # Short lists, such as relation names, stay in full precision, which is the same on every machine.
-            model = deepcopy(self._model).to(fast_dtype()) if count > SAVE_EVERY else self._model
+            model = self._load(fast_dtype()) if count > SAVE_EVERY else self._model
         batch = 256 if model.device.type == "cuda" else 16
 
         def pooled(texts: list[str]) -> np.ndarray:

@@ -21,7 +21,7 @@ from clause_env.rules.trace import Decision, decisions
 from clause_env.text.encoder import get_encoder
 from clause_env.text.tokenizer import get_token_counter
 from clause_rllib.answering.run import Run
-from clause_rllib.policy.play import Team, collector_paused, play
+from clause_rllib.policy.play import Team, play
 
 NO_EVIDENCE = "no evidence found"
 _LOCKSTEP = 512
@@ -132,7 +132,6 @@ class Retriever:
         answers = read_answers(self.reader, [e.query.text for e in episodes], [e.context for e in episodes])
         return [Answer(**vars(Retrieval.of(e)), answers=found) for e, found in zip(episodes, answers, strict=True)]
 
-    @collector_paused()
     def play(self, questions: Sequence[Question], budget: Budget, deadline: float | None = None) -> list[Episode]:
         """The finished episodes themselves."""
         if deadline is not None and not deadline >= 0:

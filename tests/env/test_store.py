@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sentence_transformers import SentenceTransformer
 
 from clause_env import ClauseError
 from clause_env.files import atomic_path
 from clause_env.graph.build import GraphSource, write_graph
 from clause_env.graph.documents import MENTIONS
 from clause_env.graph.store import Graph
-from clause_env.text.encoder import get_encoder
+from clause_env.text.encoder import DEFAULT_ENCODER, get_encoder
 from clause_env.text.sentence_encoder import SentenceEncoder
 from tests.support import FILMS, passage_graph
 
@@ -79,3 +80,9 @@ def test_cached_embeddings_are_read_without_loading_the_model():
     assert np.array_equal(fresh.embed(texts[::-1]), vectors[::-1])
     assert np.array_equal(fresh.encode_questions(texts, keep=True)[1].tokens, questions[1].tokens)
     assert "_model" not in vars(fresh)
+
+
+def test_the_encoder_gives_each_text_the_vector_of_the_model_itself():
+    texts = [f"{'ab ' * (number % 7)}question {'x' * (number % 11)} {number}" for number in range(80)]
+    expected = SentenceTransformer(DEFAULT_ENCODER, device="cpu").encode(texts)
+    np.testing.assert_allclose([each.pooled for each in get_encoder().encode_questions(texts)], expected, atol=1e-4)
