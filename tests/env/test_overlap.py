@@ -11,15 +11,12 @@ from clause_env.graph.documents import CONTAINS, Passage, document_graph
 from clause_env.graph.names import without_qualifier, word_keys
 from clause_env.linking.overlap import Lexicon, Overlap
 
-TEXTS = st.lists(st.sampled_from(["the", "red", "Fox", "foxes", "ran", "(1999)", "!"]), min_size=1, max_size=6).map(
-    " ".join
-)
-PASSAGES = st.lists(
-    st.builds(Passage, TEXTS, st.lists(TEXTS, min_size=1, max_size=3).map(tuple)), min_size=1, max_size=4
-)
+WORDS = st.sampled_from(["the", "red", "Fox", "foxes", "ran", "(1999)", "!"])
+TEXTS = st.lists(WORDS, min_size=1, max_size=6).map(" ".join)
+PASSAGE = st.builds(Passage, TEXTS, st.lists(TEXTS, min_size=1, max_size=3).map(tuple))
 
 
-@given(PASSAGES, TEXTS)
+@given(st.lists(PASSAGE, min_size=1, max_size=4), TEXTS)
 def test_bm25_matches_and_word_pairs_follow_from_each_rows_words(passages, question):
     graph, by_passage = document_graph(passages)
     heads = np.array([*by_passage.values()][::-1])
