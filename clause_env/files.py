@@ -8,10 +8,11 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from clause_env.errors import ClauseError
@@ -60,6 +61,18 @@ def remove_drafts(folder: Path, name: str = "*") -> None:
     """Delete what a killed process left of its atomic writes. Hold the lock that keeps other writers out."""
     for draft in folder.glob(f".{'[0-9a-f]' * _DRAFT_DIGITS}.{name}"):
         _remove(draft)
+
+
+@contextmanager
+def sole_writer(entry: Path) -> Iterator[None]:
+    """Lock one entry of a cache's folder. If it is yet to be written, clear what killed writers left there first."""
+    folder = entry.parent
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in () if entry.exists() else {draft.suffix[1:] for draft in folder.glob(".*.*")}:
+        with suppress(Timeout), FileLock(folder / f"{name}.lock", timeout=0):
+            remove_drafts(folder, name)
+    with FileLock(entry.with_suffix(".lock")):
+        yield
 
 
 def _remove(path: Path) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -13,10 +12,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from filelock import FileLock, Timeout
 
 from clause_env.errors import ClauseError
-from clause_env.files import atomic_path, cache_dir, digest, remove_drafts
+from clause_env.files import atomic_path, cache_dir, digest, sole_writer
 from clause_env.graph.names import NameIndex
 from clause_env.graph.store import MANIFEST, STORE_FORMAT, Graph, fingerprint
 from clause_env.progress import progress_bar
@@ -129,17 +127,8 @@ def write_graph(source: GraphSource, path: Path) -> Graph:
 def cached_graph(content: Iterable[str | bytes], read: Callable[[], GraphSource]) -> Graph:
     """The store for this content, built in the cache the first time that it is asked for."""
     path = cache_dir() / "graphs" / digest(chain([str(STORE_FORMAT)], content))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not path.exists():
-        _clear_killed_imports(path.parent)
-    with FileLock(path.with_suffix(".lock")):
+    with sole_writer(path):
         return Graph(path) if path.exists() else write_graph(read(), path)
-
-
-def _clear_killed_imports(folder: Path) -> None:
-    for name in {draft.suffix[1:] for draft in folder.glob(".*.*")}:
-        with suppress(Timeout), FileLock(folder / f"{name}.lock", timeout=0):
-            remove_drafts(folder, name)
 
 
 def store_graph(source: GraphSource) -> Graph:

@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 import ray
-from filelock import FileLock
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from clause_env.files import atomic_path, cache_dir, digest, remove_drafts
+from clause_env.files import atomic_path, cache_dir, digest, sole_writer
 from clause_env.graph.store import Graph, fingerprint
 from clause_env.linking.query import Wording
 from clause_env.readers import VERDICT_PREFIX
@@ -64,10 +63,8 @@ class _Files:
         if ray.get_runtime_context().get_node_id() == self._node:
             return self._paths
         folder = cache_dir() / "shipped" / self._key
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
+        with sole_writer(folder):
             if not folder.exists():
-                remove_drafts(folder.parent, folder.name)
                 with atomic_path(folder) as draft:
                     draft.mkdir()
                     for path in self._paths:
