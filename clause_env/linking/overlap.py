@@ -24,16 +24,16 @@ def _weight(key: str) -> float:
 
 
 class Lexicon:
-    """What is known of each node's text before any question."""
+    """What is known of the texts of some sorted nodes before any question. Its arrays follow their order."""
 
-    def __init__(self, graph: Graph) -> None:
-        texts = graph.node_names.to_pylist()
-        self.words = Words.of(texts)
+    def __init__(self, graph: Graph, nodes: np.ndarray) -> None:
+        texts = graph.node_names.take(nodes).to_pylist()
+        self.nodes, self.words = nodes, Words.of(texts)
         self.characters = np.array([len(text) for text in texts])
         self.has_year = np.array([_YEAR.search(text) is not None for text in texts])
-        passages = np.flatnonzero(graph.positions() < 0).tolist()
+        passages = np.flatnonzero(graph.positions()[nodes] < 0).tolist()
         self.title_lengths = np.zeros(len(texts), int)  # In words, without a qualifier.
-        self.title_lengths[passages] = [len(word_keys(without_qualifier(texts[node]))) for node in passages]
+        self.title_lengths[passages] = [len(word_keys(without_qualifier(texts[at]))) for at in passages]
         self._keys = list(self.words.numbers)
         self._weights = np.zeros(len(self._keys), np.float32)
 
@@ -52,15 +52,17 @@ class Overlap:
 
     def __init__(self, lexicon: Lexicon, question: str, nodes: np.ndarray, home: np.ndarray, count: int) -> None:
         self._home, self._count = home, count
+        entries = lexicon.nodes.searchsorted(nodes)
+        self.characters, self.has_year = lexicon.characters[entries], lexicon.has_year[entries]
         # Each word of the rows in reading order, with its row and whether it is part of a title.
         order, bounds = home.argsort(kind="stable"), lexicon.words.bounds
-        in_order = nodes[order]
+        in_order = entries[order]
         lengths = bounds[in_order + 1] - bounds[in_order]
         vocabulary, self._words = np.unique(lexicon.words.ids[spans(bounds[in_order], lengths)], return_inverse=True)
         self._rows = order.repeat(lengths)
         self._first, self._length = np.empty((2, len(nodes)), int)
         self._first[order], self._length[order] = starts_of(lengths), lengths
-        self._title_length = lexicon.title_lengths[nodes[:count]]
+        self._title_length = lexicon.title_lengths[entries[:count]]
         self._in_title = spans(self._first[:count], self._title_length)
         self._read_question(lexicon, question, vocabulary)
         self._tabulate_links(lexicon, vocabulary)
@@ -135,9 +137,10 @@ class Overlap:
         found = np.zeros((len(home), len(pairs) + 1), bool)
         in_title = (first < count) & (at + 1 - self._first[first] < self._title_length[home[first]])
         found[first[in_title], met[in_title]] = True
-        found = found[home]
+        found = found[home]  # Every row's text begins with its title.
         for row, within in ((first, first == second), (home[first], home[first] == home[second])):
             found[row[within], met[within]] = True
+        # The title's last word and a sentence's first are neighbours too.
         seams = count + np.flatnonzero((self._length * self._title_length[home])[count:])
         title_ends = (self._first[:count] + self._title_length - 1)[home[seams]]
         found[seams, numbers[columns[title_ends], columns[self._first[seams]]]] = True

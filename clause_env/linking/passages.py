@@ -30,7 +30,12 @@ class PassageLinker:
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        return Lexicon(self._graph)
+        return Lexicon(self._graph, np.arange(self._graph.node_count))
+
+    def _lexicon_of(self, scopes: Sequence[tuple[int, ...]]) -> Lexicon:
+        """Questions that bring their own passages need not wait for the words of all the others."""
+        passages = np.array([passage for scope in scopes for passage in scope], int)
+        return Lexicon(self._graph, np.union1d(passages, self._graph.edges_from(passages, CONTAINS)[1]))
 
     @cached_property
     def _bm25(self) -> Bm25:
@@ -53,11 +58,12 @@ class PassageLinker:
         """For each question, the anchors, and text scores for them and for the passages one link away."""
         unscoped = [index for index, scope in enumerate(scopes) if not scope]
         searches = self.search([texts[index] for index in unscoped], vectors[unscoped])
+        lexicon = self._lexicon if unscoped else self._lexicon_of(scopes)
         for text, vector, scope in zip(texts, vectors, scopes, strict=True):
             named = self._named(text, scope)
             reach = self._rank_scope(scope, vector, named) if scope else self._retrieve(next(searches), named)
             anchors = tuple(Anchor(node, 0, node in named) for node in reach[:MAX_PASSAGE_ANCHORS])
-            yield anchors, score_texts(self._graph, self._lexicon, text, vector, self.vectors, reach, named)
+            yield anchors, score_texts(self._graph, lexicon, text, vector, self.vectors, reach, named)
 
     def _named(self, text: str, scope: tuple[int, ...]) -> set[int]:
         """The passages whose titles the text holds, unless inside a longer one."""

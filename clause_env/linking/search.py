@@ -16,7 +16,7 @@ class Bm25:
 
         self._index = bm25s.BM25()
         texts = [words.ids[start:stop].tolist() for start, stop in pairwise(words.bounds.tolist())]
-        self._index.index((texts, dict(words.numbers)), show_progress=False)
+        self._index.index((texts, dict(words.numbers) or {"": 0}), show_progress=False)
 
     def scores(self, text: str) -> np.ndarray:
         return self._index.get_scores_from_ids(self._index.get_tokens_ids(word_keys(text)))

@@ -67,7 +67,9 @@ def score_texts(
     is_named = np.array([passage in named for passage in passages], np.float32)
     links = np.maximum(ties[0], 0.8 * ties[1])
     about_passage = _passage_features(overlap, ties, links, relevance, is_named, home)
-    about_sentence = _sentence_features(graph, lexicon, nodes, overlap, ties, links, relevance, dense, is_named, home)
+    about_sentence = _sentence_features(
+        graph.positions()[nodes], overlap, ties, links, relevance, dense, is_named, home
+    )
     fixed = np.concatenate([match, match[home], about_passage[home], about_sentence], axis=1, dtype=np.float32)
     rows = dict(zip(nodes.tolist(), range(len(nodes)), strict=True))
     return TextScores(rows, home, relevance, fixed, overlap.matches, ties.transpose(1, 0, 2).copy())
@@ -125,9 +127,7 @@ def _passage_features(
 
 
 def _sentence_features(
-    graph: Graph,
-    lexicon: Lexicon,
-    nodes: np.ndarray,
+    positions: np.ndarray,
     overlap: Overlap,
     ties: np.ndarray,
     links: np.ndarray,
@@ -136,16 +136,15 @@ def _sentence_features(
     is_named: np.ndarray,
     home: np.ndarray,
 ) -> np.ndarray:
-    count, positions = len(is_named), graph.positions()[nodes]
-    is_sentence = positions >= 0
+    count, is_sentence = len(is_named), positions >= 0
     beyond_title = (overlap.own_matches * (overlap.title_matches[home] == 0)).sum(axis=1)
     holders = (np.arange(count)[:, None] == home[count:]) @ np.sign(overlap.matches[count:])
     columns = [
         is_sentence,
         positions == 0,
         1 / (1 + np.maximum(positions, 0)),
-        np.log1p(lexicon.characters[nodes]) - 4.5,
-        lexicon.has_year[nodes],
+        np.log1p(overlap.characters) - 4.5,
+        overlap.has_year,
         2 * beyond_title,
         3 * (overlap.matches * (holders[home] == 1)).sum(axis=1),
         *(3 * (score - _best_in_passage(score * is_sentence, home)[home]) for score in (beyond_title, dense)),

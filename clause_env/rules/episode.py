@@ -64,12 +64,16 @@ class Episode:
         self.moves: list[Move] = []
         self.picks = 0
         self.passes = 0
-        self.terminated = self.truncated = self.done = False
+        self.terminated = self.truncated = False
         self.agent = ARCHITECT
         self.choices: list[Choice] = []
         self.text_progress = TextProgress(rules.graph, query.text_scores) if query.text_scores else None
         self._menu = Menu(self.frontier)
         self._find_actor()
+
+    @property
+    def done(self) -> bool:
+        return self.terminated or self.truncated
 
     @property
     def costs(self) -> Costs:
@@ -98,7 +102,7 @@ class Episode:
         return cost
 
     def truncate(self) -> None:
-        self.truncated, self.done, self.choices = True, True, []
+        self.truncated, self.choices = True, []
 
     def _find_actor(self) -> None:
         """Skip the agents that can only pass."""
@@ -108,7 +112,7 @@ class Episode:
                 return
             self.passes += 1
             self.agent = (self.agent + 1) % len(AGENTS)
-        self.terminated, self.done, self.choices = True, True, []
+        self.terminated, self.choices = True, []
 
     def choices_of(self, agent: int) -> list[Choice]:
         """STOP, then what else the agent could do now."""
@@ -168,8 +172,9 @@ class Episode:
         self.unwalked.remove(fan)
         before = len(subgraph)
         for edge in map(forward, fan.edges):
-            if holders := subgraph.pop(edge) - 1:
-                subgraph[edge] = holders
+            subgraph[edge] -= 1
+            if not subgraph[edge]:
+                del subgraph[edge]
         return before - len(subgraph)
 
     def _walk(self, fan: Fan) -> int:

@@ -14,6 +14,7 @@ from struct import Struct
 
 from clause_env.budget import DEFAULT_CAPS, Costs
 from clause_env.graph.connectivity import connected_groups
+from clause_env.linking.query import Anchor
 from clause_env.linking.text_scores import TEXT_FEATURES
 from clause_env.rules.actions import Choice, Verb
 from clause_env.rules.claims import ClaimFrontier
@@ -37,11 +38,11 @@ CLAIM_FEATURES = ("bridge", "between_topics", "already_joined", "topics_touched"
 # Beyond these, more room changes nothing that a policy could have learned; a lifted cap reads the same.
 _PLENTY_EDGES, _PLENTY_STEPS, _PLENTY_TOKENS = 4096, 32, 16384
 
-_pack_state = Struct("3f12s13f").pack
-# A choice's features in order. Only `cost_share` and `from_here` change from one turn to the next.
-_pack_choice = Struct("40sf28sf").pack
-_pack_place = Struct("3f4s12s").pack
-_pack_rest = Struct("4s2f16s").pack
+# A choice's features lie in three runs around the only two that change from one turn to the next.
+_COST_SHARE, _FROM_HERE = CHOICE_FEATURES.index("cost_share"), CHOICE_FEATURES.index("from_here")
+_PLACE_BYTES, _REST_BYTES = 4 * (_FROM_HERE - _COST_SHARE - 1), 4 * (len(CHOICE_FEATURES) - _FROM_HERE - 1)
+_pack_choice = Struct(f"{4 * _COST_SHARE}sf{_PLACE_BYTES}sf").pack
+_pack_state, _pack_four, _pack_three = (Struct(f"{count}f").pack for count in (len(STATE_FEATURES), 4, 3))
 
 
 def feature_count(rules: Rules) -> int:
@@ -58,7 +59,7 @@ def state_row(episode: Episode) -> bytes:
         log1p(edges_left if edges_left < _PLENTY_EDGES else _PLENTY_EDGES) / 2 - 2,
         log1p(steps_left if steps_left < _PLENTY_STEPS else _PLENTY_STEPS) - 2,
         log1p((tokens_left if tokens_left < _PLENTY_TOKENS else _PLENTY_TOKENS) / 8) / 2 - 2,
-        _price_features(budget.prices),
+        *_price_features(budget.prices),
         log1p(edges) / 3,
         log1p(steps) / 2,
         log1p(tokens / 8) / 2,
@@ -93,11 +94,14 @@ def choice_rows(episode: Episode, choices: list[Choice], agent: int) -> list[byt
 
 
 def _lasting_features(episode: Episode, choice: Choice) -> tuple[bytes, float, bytes, bytes]:
-    """Those before `cost_share`, the cost itself, those up to `from_here`, and those after it."""
+    """Those before `cost_share`, the cost itself, those up to `from_here`, and those after it.
+
+    `Menu` must replace a choice whenever one of them changes.
+    """
     trail, offer, query = choice.trail, choice.offer, episode.query
     text = query.text_scores.packed(choice.subject) if query.text_scores else b""
     if trail is None:
-        return _amounts(choice.verb, 0, 0, 0), 0, bytes(28), bytes(28) + text
+        return _amounts(choice.verb, 0, 0, 0), 0, bytes(_PLACE_BYTES), bytes(_REST_BYTES) + text
     ends, joined, share, overlap = len(trail.ends), len(trail.mentions), trail.share, 0.0
     if offer:
         size, shape, joined = offer.size, offer.shape, joined + (offer.other is not None)
@@ -107,15 +111,14 @@ def _lasting_features(episode: Episode, choice: Choice) -> tuple[bytes, float, b
         if episode.picks:
             overlap = len(episode.context.ends.intersection(trail.ends)) / size
     cost, relation = choice.quotes[0] if choice.quotes[0] > 0 else 0, choice.last_relation
-    place = _pack_place(
+    place = _pack_four(
         log1p(ends) / 2,
         offer.sources / ends if offer else 0.0,
         0.0 if relation == NO_RELATION else 2 * query.wording.relation_scores[relation >> 1],
-        _YES if offer and offer.skips_anchor else _NO,
-        _shape_features(shape, trail.returns),
-    )
-    walked = _YES if choice.fan and choice.fan.walked else _NO
-    rest = _pack_rest(walked, share, overlap, _anchor_features(trail.anchor[1:], query.topics - joined))
+        1.0 if offer and offer.skips_anchor else 0.0,
+    ) + _shape_features(shape, trail.returns)
+    walked = 1.0 if choice.fan and choice.fan.walked else 0.0
+    rest = _pack_three(walked, share, overlap) + _anchor_features(trail.anchor, query.topics - joined)
     return _amounts(choice.verb, size, choice.widest, cost), cost, place, rest + text
 
 
@@ -123,12 +126,9 @@ def floats(*values: float) -> bytes:
     return array("f", values).tobytes()
 
 
-_YES, _NO = floats(1), floats(0)
-
-
 @lru_cache(maxsize=1 << 12)
-def _price_features(prices: Costs) -> bytes:
-    return floats(
+def _price_features(prices: Costs) -> tuple[float, ...]:
+    return (
         min(log1p(prices[0] * DEFAULT_CAPS[0] * 4) / 2, 4),
         min(log1p(prices[1] * DEFAULT_CAPS[1]), 4),
         min(log1p(prices[2] * DEFAULT_CAPS[2] * 4) / 2, 4),
@@ -146,10 +146,9 @@ def _shape_features(shape: Shape, returns: bool) -> bytes:
     return floats(returns or shape is Shape.RETURNING, shape is Shape.JOIN, shape is Shape.ABSENT)
 
 
-@cache
-def _anchor_features(anchor: tuple[int, bool, bool], topics_unused: int) -> bytes:
-    mention, exact, strong = anchor
-    return floats(exact, strong, mention == 0, min(max(topics_unused, 0), 3))
+@lru_cache(maxsize=1 << 14)
+def _anchor_features(anchor: Anchor, topics_unused: int) -> bytes:
+    return floats(anchor.exact, anchor.strong, anchor.mention == 0, min(max(topics_unused, 0), 3))
 
 
 def _claim_rows(episode: Episode, choices: list[Choice]) -> Iterator[bytes]:
@@ -162,7 +161,7 @@ def _claim_rows(episode: Episode, choices: list[Choice]) -> Iterator[bytes]:
     for choice in choices:
         trail, offer = choice.trail, choice.offer
         if trail is None or (last := offer or (trail.fan.offer if trail.fan else None)) is None:
-            yield _NO * len(CLAIM_FEATURES)
+            yield bytes(4 * len(CLAIM_FEATURES))
             continue
         other, own = last.other or last.toward, groups[trail.anchor.mention]
         yield floats(

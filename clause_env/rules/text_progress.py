@@ -24,11 +24,11 @@ class TextProgress:
         self._graph, self._scores = graph, scores
         self._table = np.zeros((PROGRESS_FEATURES, len(scores.home)), np.float32)
         self._packed = b""
-        self._walks = self._picks = -1
+        self._walks = self._sentences = -1
 
     def rows(self, nodes: Iterable[int | None], pool: list[Trail], chosen: Collection[int]) -> list[bytes]:
         """The packed features of each node, and zeros for None."""
-        if (self._walks, self._picks) != (len(pool), len(chosen)):
+        if (self._walks, self._sentences) != (len(pool), len(chosen)):
             self._update(pool, chosen)
         rows, packed, blank = self._scores.rows, self._packed, bytes(_ROW_BYTES)
         return [blank if n is None else packed[(at := _ROW_BYTES * rows[n]) : at + _ROW_BYTES] for n in nodes]
@@ -38,9 +38,9 @@ class TextProgress:
         if self._walks != len(pool):
             reached = {rows[end] for trail in pool for end in trail.ends if position(end) >= 0}
             self._table[_OF_WALKS] = _opened(self._scores, list(reached))
-        if self._picks != len(chosen):
+        if self._sentences != len(chosen):
             self._table[_OF_PICKS] = _picked(self._scores, [rows[node] for node in chosen])
-        self._walks, self._picks, self._packed = len(pool), len(chosen), self._table.T.tobytes()
+        self._walks, self._sentences, self._packed = len(pool), len(chosen), self._table.T.tobytes()
 
 
 def _opened(scores: TextScores, reached: list[int]) -> np.ndarray:

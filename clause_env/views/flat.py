@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from clause_env.linking.query import Wording
 from clause_env.rules.actions import AGENTS, ILLEGAL, Choice, uncut
 from clause_env.rules.episode import Episode, Rules
 from clause_env.rules.observation import STATE_FEATURES, choice_rows, feature_count, floats, state_row
@@ -22,6 +21,7 @@ _PRESENT = floats(1)
 class Flattener:
     def __init__(self, rules: Rules, relation_vectors: np.ndarray) -> None:
         self._sketches = [sketch.tobytes() for sketch in _relation_sketches(relation_vectors)]
+        self._question_scale = np.float32(relation_vectors.shape[1] ** 0.5 / 2)
         self.layout = Layout(
             head_size=len(AGENTS) + len(STATE_FEATURES) + relation_vectors.shape[1] + MAX_HOPS * RELATION_SKETCH,
             rows=rules.max_choices,
@@ -51,7 +51,8 @@ class Flattener:
     def _head(self, episode: Episode, agent: int) -> list[bytes]:
         path = episode.position.relations if episode.position else ()
         sketches = [self._sketches[relation] for relation in path + (NO_RELATION,) * (MAX_HOPS - len(path))]
-        return [_ONE_HOTS[agent], state_row(episode), _question_row(episode.query.wording), *sketches]
+        question = episode.query.wording.pooled * self._question_scale
+        return [_ONE_HOTS[agent], state_row(episode), question.tobytes(), *sketches]
 
     def _rows(self, episode: Episode, choices: list[Choice], agent: int) -> list[bytes]:
         rows, sketches = choice_rows(episode, choices, agent), self._sketches
@@ -67,11 +68,6 @@ def _padded(parts: list[bytes], size: int, dtype: type[np.number]) -> np.ndarray
 @lru_cache(maxsize=1 << 14)
 def _legal_cuts(quotes: tuple[int, ...]) -> bytes:
     return bytes([quote != ILLEGAL for quote in quotes])
-
-
-@lru_cache(maxsize=1 << 10)
-def _question_row(wording: Wording) -> bytes:
-    return (wording.pooled * (len(wording.pooled) ** 0.5 / 2)).tobytes()
 
 
 def _relation_sketches(vectors: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
 from clause_env.rules.observation import STATE_FEATURES
 from clause_env.rules.paths import MAX_HOPS, NO_RELATION
 from clause_rllib.policy.inputs import Texts, TurnTensors, to_tensor
-from clause_rllib.policy.ragged import segment_log_softmax, segment_sum
+from clause_rllib.policy.segments import segment_log_softmax, segment_sum
 
 # Logits per unit of reward, in the priced gain: score - price * cost.
 PRICE_SENSITIVITY = 10.0
@@ -102,11 +102,11 @@ class PathMatcher(nn.Module):
         """The same path comes up turn after turn, so each distinct pair is matched once."""
         pairs, known = reading.pairs, len(reading.pairs)
         asked = torch.cat([wording[:, None], paths], dim=1).cpu().numpy()
-        keys = asked.view(f"V{asked[0].nbytes}").ravel().tolist()
+        keys = asked.view(f"V{asked.shape[1] * asked.itemsize}").ravel().tolist()
         found = np.array([pairs.setdefault(key, len(pairs)) for key in keys])
         if (count := len(pairs)) > known:
             latest = np.frombuffer(b"".join(islice(reversed(pairs), count - known)), asked.dtype)
-            fresh = to_tensor(latest.reshape(count - known, -1)[::-1], paths.device)
+            fresh = to_tensor(latest.reshape(count - known, -1)[::-1].copy(), paths.device)
             if count > len(reading.matches):
                 reading.matches = pad(reading.matches, (0, 0, 0, count))
             reading.matches[known:count] = self._match(reading, fresh[:, 0], fresh[:, 1:])

@@ -12,7 +12,7 @@ from clause_env.rules.actions import AGENTS, CUTS
 from clause_env.rules.observation import STATE_FEATURES
 from clause_rllib.policy.actors import Architecture, Policy, agent_state
 from clause_rllib.policy.inputs import TurnTensors
-from clause_rllib.policy.ragged import segment_sum
+from clause_rllib.policy.segments import segment_sum
 
 HEADS = ("task", "edges", "steps", "tokens")
 

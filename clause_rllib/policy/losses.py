@@ -10,8 +10,8 @@ from torch.nn.functional import huber_loss
 
 from clause_rllib.policy.actors import Actors, Architecture, Policy
 from clause_rllib.policy.critic import Critic, Values
-from clause_rllib.policy.ragged import segment_sum
 from clause_rllib.policy.rollouts import Minibatch
+from clause_rllib.policy.segments import segment_sum
 from clause_rllib.settings import Settings
 
 # Dividing by less would blow the noise of an almost perfect policy up into large updates.

@@ -16,8 +16,8 @@ from clause_env.rules.episode import Episode
 from clause_env.rules.turns import Turns, observe
 from clause_rllib.policy.actors import Actors, require_finite
 from clause_rllib.policy.inputs import gather_texts, turn_tensors
-from clause_rllib.policy.ragged import segment_argmax
 from clause_rllib.policy.rollouts import Recorder
+from clause_rllib.policy.segments import segment_argmax
 
 Decide = Callable[[np.ndarray, Turns], tuple[np.ndarray, np.ndarray]]
 """From the numbers of the running episodes and their turns, to actions and their log-probabilities."""

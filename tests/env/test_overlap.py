@@ -22,7 +22,7 @@ def test_bm25_matches_and_word_pairs_follow_from_each_rows_words(passages, quest
     heads = np.array([*by_passage.values()][::-1])
     owners, sentences = graph.edges_from(heads, CONTAINS)
     nodes, home = np.concatenate([heads, sentences]), np.concatenate([np.arange(len(heads)), owners])
-    overlap, asked = Overlap(Lexicon(graph), question, nodes, home, len(heads)), word_keys(question)
+    overlap, asked = Overlap(Lexicon(graph, np.sort(nodes)), question, nodes, home, len(heads)), word_keys(question)
 
     whole = [word_keys(" ".join(map(graph.name, [head, *graph.neighbours(head, CONTAINS)]))) for head in heads]
     titled = [word_keys(f"{without_qualifier(graph.name(graph.passage(n)))} {graph.name(n)}") for n in sentences]

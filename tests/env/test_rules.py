@@ -207,9 +207,7 @@ def gpt2():
 
 
 @settings(max_examples=1000)
-@given(
-    pieces=st.lists(st.sampled_from(["\n", " ", "\t", "\x1c", "\xa0", "a", "é", "'s", "7", ".", " |", "<|endoftext|>"]))
-)
+@given(pieces=st.lists(st.sampled_from(PIECES)))
 def test_counting_word_by_word_gives_the_count_of_the_whole_text(gpt2, pieces):
     counter, text = get_token_counter(), "".join(pieces)
     assert counter.count(text) == counter.count_piece(text) == len(gpt2.encode(text))

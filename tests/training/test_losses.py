@@ -14,8 +14,8 @@ from clause_rllib.policy.critic import MonotonicMixer
 from clause_rllib.policy.duals import make_duals
 from clause_rllib.policy.losses import ActorCritic, clipped_objective, lagrangian_advantage, lambda_returns
 from clause_rllib.policy.play import Team, play
-from clause_rllib.policy.ragged import segment_argmax, segment_sum
 from clause_rllib.policy.rollouts import Recorder
+from clause_rllib.policy.segments import segment_argmax, segment_sum
 from clause_rllib.settings import Settings
 from tests.support import example, film_graph, workload_of
 
