@@ -35,7 +35,7 @@ from experiments.common import dataset, per_hop, table
 
 # Stock RLlib plays every episode under the default budget, so here LC-MAPPO does too.
 SETTINGS = Settings(warm_start=0, augment=False, varied_share=0, runners=0, learners=0, gpus=0)
-QUESTIONS, JUDGED, ENV_COUNTS, ROUNDS = 4096, 500, (1, 8, 32, 128), 3
+QUESTIONS, JUDGED, ENV_COUNTS, ROUNDS = 4096, 500, (1, 8, 32, 64, 128), 3
 WANTED_HITS, LEAD, PATIENCE_SECONDS = 95, 10, 300
 STEPS = "num_env_steps_sampled_lifetime"
 
