@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import count, cycle
 from typing import Any
 
 import numpy as np
@@ -89,10 +89,10 @@ def against_stock(data: Dataset, workload: Workload) -> tuple[dict[str, float], 
 
 
 def with_runners(workload: Workload) -> dict[str, float]:
-    """Each runner plays one default batch. The one runner is the first of the two, because Ray has two cores."""
+    """Each runner plays one default batch. The two take turns to be the one, so that their caches are as warm."""
     with ExitStack() as running:
         group = built(LCMAPPOConfig().task(workload, replace(SETTINGS, runners=2)), running).env_runner_group
-        draws = count()
+        draws, alone = count(), cycle([[1], [2]])
 
         def sample(workers: list[int]) -> int:
             draw = next(draws)
@@ -101,7 +101,7 @@ def with_runners(workload: Workload) -> dict[str, float]:
             )
             return sum(sample.decisions for sample in samples)
 
-        return rates({"One runner": partial(sample, [1]), "Two runners": partial(sample, [1, 2])}, 4 * ROUNDS)
+        return rates({"One runner": lambda: sample(next(alone)), "Two runners": partial(sample, [1, 2])}, 4 * ROUNDS)
 
 
 def parts_of_an_iteration(workload: Workload) -> list[list[object]]:

@@ -21,7 +21,7 @@ from clause_env.rules.trace import Decision, decisions
 from clause_env.text.encoder import get_encoder
 from clause_env.text.tokenizer import get_token_counter
 from clause_rllib.answering.run import Run
-from clause_rllib.policy.play import Team, play
+from clause_rllib.policy.play import Team, collector_paused, play
 
 NO_EVIDENCE = "no evidence found"
 _LOCKSTEP = 512
@@ -108,6 +108,7 @@ class Retriever:
     ) -> Answer:
         return self.answer_batch([question], caps=caps, prices=prices, deadline=deadline)[0]
 
+    @collector_paused()
     def retrieve_batch(
         self,
         questions: Sequence[str],
