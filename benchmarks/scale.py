@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import random
-import resource
 import shutil
 import subprocess
 import sys
@@ -54,7 +53,8 @@ def in_new_process(function: Callable, *arguments: object) -> Any:
 def timed_import(file: Path) -> Import:
     began, before = time.perf_counter(), psutil.Process().memory_info().rss
     store = load_graph(file).path
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    # `getrusage` would report the parent's peak, if that was higher.
+    peak = 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
     return Import(store, time.perf_counter() - began, peak / GIB, (peak - before) / GIB)
 
 

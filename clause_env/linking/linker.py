@@ -11,6 +11,7 @@ from clause_env.data.questions import Question
 from clause_env.errors import ClauseError
 from clause_env.graph.names import relation_words
 from clause_env.graph.store import Graph
+from clause_env.linking.blas import one_blas_thread
 from clause_env.linking.entities import EntityLinker, without_brackets
 from clause_env.linking.passages import PassageLinker
 from clause_env.linking.query import Query, Wording
@@ -42,7 +43,8 @@ class Linker:
         wordings = self.wordings(texts, keep)
         vectors = np.array([wordings[text].pooled for text in texts])
         found = self.finder.link(texts, vectors, [self._checked_scope(question) for question in questions])
-        return [Query(text, wordings[text], *links) for text, links in zip(texts, found, strict=True)]
+        with one_blas_thread():
+            return [Query(text, wordings[text], *links) for text, links in zip(texts, found, strict=True)]
 
     def _checked_scope(self, question: Question) -> tuple[int, ...]:
         if not all(0 <= node < self.graph.node_count and self.graph.position(node) < 0 for node in question.scope):
@@ -51,9 +53,11 @@ class Linker:
 
     def wordings(self, texts: Sequence[str], keep: bool = False) -> dict[str, Wording]:
         distinct = list(dict.fromkeys(texts))
-        wordings = {}
-        for text, (pooled, tokens) in zip(distinct, self.encoder.encode_questions(distinct, keep), strict=True):
-            by_token = (tokens.astype(np.float32) @ self.relation_vectors.T).max(axis=0)
-            scores = (by_token + self.relation_vectors @ pooled) / 2
-            wordings[text] = Wording(text, pooled, tokens, array("f", scores.tobytes()))
-        return wordings
+        encoded = self.encoder.encode_questions(distinct, keep)
+        with one_blas_thread():
+            return {text: self._wording(text, *vectors) for text, vectors in zip(distinct, encoded, strict=True)}
+
+    def _wording(self, text: str, pooled: np.ndarray, tokens: np.ndarray) -> Wording:
+        by_token = (tokens.astype(np.float32) @ self.relation_vectors.T).max(axis=0)
+        scores = (by_token + self.relation_vectors @ pooled) / 2
+        return Wording(text, pooled, tokens, array("f", scores.tobytes()))

@@ -3,6 +3,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from threadpoolctl import threadpool_info
 
 from clause_env import ClauseError
 from clause_rllib import Retriever
@@ -12,10 +13,16 @@ from tests.support import passage_graph
 QUESTION = "what is the capital of Peru?"
 
 
+def blas_threads():
+    return {pool["filepath"]: pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
 def test_one_at_a_time_in_threads_and_in_a_batch_agree(retriever, world):
     questions = [example.question.text for example in world.test[:48]]
+    before = blas_threads()
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(retriever.answer, questions)) == retriever.answer_batch(questions)
+    assert before.items() <= blas_threads().items()
     assert retriever.answer_batch([]) == []
 
 
