@@ -32,7 +32,7 @@ from clause_env.linking.search import top
 from clause_rllib import Retriever
 from experiments.common import RUNS, dataset, table
 
-MILLIONS, QUESTIONS, HUBS = (1, 10, 100), 400, 100
+MILLIONS, QUESTIONS, HUBS, TRIES = (1, 10, 100), 400, 100, 3
 GIB = 1 << 30
 # Sorting takes n log n, and larger tables of names miss the processor's cache more often.
 LINEAR = 1.25
@@ -58,10 +58,10 @@ def timed_import(file: Path) -> Import:
     return Import(store, time.perf_counter() - began, peak / GIB, (peak - before) / GIB)
 
 
-def best_import(file: Path, tries: int) -> Import:
-    """One slow try at a small size would make the large one look better than linear."""
+def best_import(file: Path) -> Import:
+    """Every size gets as many tries: one slow try at either would bend the ratio."""
     results: list[Import] = []
-    for _ in range(tries):
+    for _ in range(TRIES):
         if results:
             shutil.rmtree(results[-1].store)
         results.append(in_new_process(timed_import, file))
@@ -121,7 +121,7 @@ def measure(scratch: Path) -> bool:
         if not file.exists():
             in_new_process(write_power_law, file, millions * 10**6)
     small, middle, large = MILLIONS
-    imports = {millions: best_import(file, 1 if millions == large else 3) for millions, file in files.items()}
+    imports = {millions: best_import(file) for millions, file in files.items()}
     opening = {millions: seconds(partial(Graph, made.store)) for millions, made in imports.items()}
     graphs = {millions: Graph(made.store) for millions, made in imports.items()}
     first_iteration = minutes_to_first_iteration(files[large], scratch / "run")
@@ -181,7 +181,8 @@ def measure(scratch: Path) -> bool:
         "scale",
         "Large graphs",
         checks,
-        f"Power-law graphs with 1,000 relations, starting from an empty cache. One run, trained on the largest, "
+        f"Power-law graphs with 1,000 relations, starting from an empty cache. Each import is the best of {TRIES}. "
+        "One run, trained on the largest, "
         f"answers {len(times[str(small)])} generated questions on each; a fifth are about the {HUBS} largest hubs, "
         "and half of those ask for the hub's largest fan. "
         f"That run scores EM {scores['em']} on its {scores['questions']:,} generated test questions. "

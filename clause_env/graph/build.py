@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from clause_env.errors import ClauseError
 from clause_env.files import atomic_path, cache_dir, digest, sole_writer
 from clause_env.graph.names import NameIndex
+from clause_env.graph.numbering import Numbering
 from clause_env.graph.store import MANIFEST, STORE_FORMAT, Graph, fingerprint
 from clause_env.progress import progress_bar
 
 MAX_EDGES, MAX_RELATIONS = 1_000_000_000, 200_000
-_ROUND_GROWTH = 10
 _SLICE = 1 << 22  # Edges worked on at a time, which bounds the size of temporary arrays.
 
 
@@ -39,17 +37,15 @@ class GraphSource:
     @classmethod
     def from_batches(cls, batches: Iterable[Sequence[pa.Array]]) -> GraphSource:
         """From batches of three text columns (head, relation, tail), in which a name identifies its node."""
-        # Numbering millions of names waits on memory, and does so beside the reading of the next batches.
-        with ThreadPoolExecutor(2) as threads:
-            nodes, kinds, sizes = _Numbering(threads), _Numbering(threads), []
-            for heads, relations, tails in batches:
-                nodes.add(heads, tails)
-                kinds.add(relations)
-                sizes += [len(heads), len(tails)]
-                require_within_limits(len(nodes.names), len(kinds.names))
-            if not sum(sizes):
-                raise ClauseError("the graph has no edges")
-            ends, relations = np.split(nodes.numbers(), np.cumsum(sizes)[:-1]), kinds.numbers()
+        nodes, kinds, sizes = Numbering(), Numbering(), []
+        for heads, relations, tails in batches:
+            nodes.add(heads, tails)
+            kinds.add(relations)
+            sizes += [len(heads), len(tails)]
+            require_within_limits(len(nodes.names), len(kinds.names))
+        if not sum(sizes):
+            raise ClauseError("the graph has no edges")
+        ends, relations = np.split(nodes.numbers(), np.cumsum(sizes)[:-1]), kinds.numbers()
         heads, tails = np.concatenate(ends[0::2]), np.concatenate(ends[1::2])
         return cls(nodes.names.to_pylist(), kinds.names.to_pylist(), heads, relations, tails)
 
@@ -57,39 +53,6 @@ class GraphSource:
     def from_triples(cls, triples: Iterable[Sequence[str]]) -> GraphSource:
         rows = list(triples)
         return cls.from_batches([[pa.array([row[part] for row in rows], pa.large_string()) for part in range(3)]])
-
-
-class _Numbering:
-    """Numbers texts in the order of their first appearance, keeping only the distinct ones."""
-
-    def __init__(self, threads: Executor) -> None:
-        self.names = pa.array([], pa.large_string())  # Of the rounds that have ended.
-        self._threads = threads
-        self._round: Future[None] | None = None
-        self._waiting: list[pa.Array] = []
-        self._numbers = [np.zeros(0, np.int32)]
-
-    def add(self, *columns: pa.Array) -> None:
-        self._waiting += columns
-        # Each round hashes the known names again; waiting for several times as many keeps the total time linear.
-        if sum(map(len, self._waiting)) > _ROUND_GROWTH * len(self.names):
-            self._finish_round()
-            self._round, self._waiting = self._threads.submit(self._encode, self._waiting), []
-
-    def numbers(self) -> np.ndarray:
-        self._finish_round()
-        self._encode(self._waiting)
-        self._numbers, self._waiting = [np.concatenate(self._numbers)], []
-        return self._numbers[0]
-
-    def _finish_round(self) -> None:
-        if self._round:
-            self._round.result()
-
-    def _encode(self, columns: list[pa.Array]) -> None:
-        encoded = pc.dictionary_encode(pa.chunked_array([self.names, *columns])).combine_chunks()
-        self._numbers.append(encoded.indices.to_numpy()[len(self.names) :].copy())
-        self.names = encoded.dictionary
 
 
 def require_within_limits(nodes: int = 0, relations: int = 0, edges: int = 0) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -44,7 +45,16 @@ def chosen_columns(path: Path, columns: Sequence[str] | None) -> list[str]:
 
 
 def read_triples(path: Path, names: list[str]) -> GraphSource:
-    return GraphSource.from_batches(_batches(path, names))
+    return GraphSource.from_batches(_read_ahead(_batches(path, names)))
+
+
+def _read_ahead(batches: Iterator[list[pa.Array]]) -> Iterator[list[pa.Array]]:
+    """Each batch is read on a second thread while the one before is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming: Future[list[pa.Array]] = thread.submit(next, batches, [])
+        while batch := coming.result():
+            coming = thread.submit(next, batches, [])
+            yield batch
 
 
 def _batches(path: Path, names: list[str]) -> Iterator[list[pa.Array]]:
