@@ -42,8 +42,8 @@ class Linker:
         texts = [without_brackets(question.text) for question in questions]
         wordings = self.wordings(texts, keep)
         vectors = np.array([wordings[text].pooled for text in texts])
-        found = self.finder.link(texts, vectors, [self._checked_scope(question) for question in questions])
         with one_blas_thread():
+            found = self.finder.link(texts, vectors, [self._checked_scope(question) for question in questions])
             return [Query(text, wordings[text], *links) for text, links in zip(texts, found, strict=True)]
 
     def _checked_scope(self, question: Question) -> tuple[int, ...]:

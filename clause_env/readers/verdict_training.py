@@ -82,7 +82,7 @@ def _contexts(linker: Linker, query: Query, chance: random.Random) -> Iterator[C
     """The usual checks; then either part of them, or their true facts among others, as text search would give."""
     graph, empty = linker.graph, Context(linker.graph, get_token_counter(), claim=True)
     checks = usual_checks(graph, query)
-    items = [Item.of(graph, trail, end) for trail in checks for end in trail.ends]
+    items = [Item.of(trail, end) for trail in checks for end in trail.ends]
     yield empty.extended(items)
     if chance.random() < 0.5 or not query.anchors:
         yield empty.extended(chance.sample(items, chance.randint(0, max(len(items) - 1, 0))))

@@ -48,9 +48,7 @@ class Item(NamedTuple):
     holds: bool = True
 
     @classmethod
-    def of(cls, graph: Graph, trail: Trail, end: int) -> Item:
-        if graph.has_documents:
-            return cls(end)
+    def of(cls, trail: Trail, end: int) -> Item:
         return cls(end, tuple(trail.path_to(end)), trail.shape is not Shape.ABSENT)
 
 

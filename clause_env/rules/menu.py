@@ -110,6 +110,6 @@ class Menu:
         items, chosen = self._items.setdefault(trail, {}), context.item_set
         for end in trail.ends:
             if (item := items.get(end)) is None:
-                item = items[end] = Item.of(context.graph, trail, end)
+                item = items[end] = Item.of(trail, end)
             if item not in chosen:
                 yield item

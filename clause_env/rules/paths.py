@@ -19,6 +19,10 @@ def forward(edge: Edge) -> Edge:
     return (target, relation ^ 1, source) if relation & 1 else edge
 
 
+def padded_path(relations: tuple[int, ...]) -> tuple[int, ...]:
+    return relations + (NO_RELATION,) * (MAX_HOPS - len(relations))
+
+
 class Shape(IntEnum):
     ONWARD = 0  # Every edge of the relation, except those back to the anchor.
     RETURNING = 1  # The same with those edges.

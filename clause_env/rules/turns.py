@@ -11,7 +11,7 @@ import numpy as np
 from clause_env.rules.actions import CUTS, Choice
 from clause_env.rules.episode import Episode
 from clause_env.rules.observation import choice_rows, floats, state_row
-from clause_env.rules.paths import MAX_HOPS, NO_RELATION
+from clause_env.rules.paths import padded_path
 
 
 class Turns(NamedTuple):
@@ -53,7 +53,7 @@ def _pack_action(choice: Choice) -> bytes:
 
 @lru_cache(maxsize=1 << 14)
 def _packed_path(relations: tuple[int, ...]) -> bytes:
-    return floats(*relations, *[NO_RELATION] * (MAX_HOPS - len(relations)))
+    return floats(*padded_path(relations))
 
 
 @lru_cache(maxsize=1 << 14)

@@ -9,7 +9,7 @@ import numpy as np
 from clause_env.rules.actions import AGENTS, ILLEGAL, Choice, uncut
 from clause_env.rules.episode import Episode, Rules
 from clause_env.rules.observation import STATE_FEATURES, choice_rows, feature_count, floats, state_row
-from clause_env.rules.paths import MAX_HOPS, NO_RELATION
+from clause_env.rules.paths import MAX_HOPS, padded_path
 from clause_env.rules.turns import as_table
 from clause_env.views.layout import Layout
 
@@ -50,7 +50,7 @@ class Flattener:
 
     def _head(self, episode: Episode, agent: int) -> list[bytes]:
         path = episode.position.relations if episode.position else ()
-        sketches = [self._sketches[relation] for relation in path + (NO_RELATION,) * (MAX_HOPS - len(path))]
+        sketches = [self._sketches[relation] for relation in padded_path(path)]
         question = episode.query.wording.pooled * self._question_scale
         return [_ONE_HOTS[agent], state_row(episode), question.tobytes(), *sketches]
 

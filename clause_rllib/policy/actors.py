@@ -118,8 +118,9 @@ class PathMatcher(nn.Module):
         slots, first = reading.slots.flatten(0, 1), _SLOTS * wording
         last = (hops - 1) % MAX_HOPS
         hop_slots = embedding(first[:, None] + torch.arange(MAX_HOPS, device=paths.device), slots)
-        walked = embedding(paths % len(reading.relations), reading.relations)
-        last_walked = embedding(paths.gather(1, last[:, None])[:, 0] % len(reading.relations), reading.relations)
+        rows = paths % len(reading.relations)  # NO_RELATION is the last.
+        walked = embedding(rows, reading.relations)
+        last_walked = embedding(rows.gather(1, last[:, None])[:, 0], reading.relations)
         parts = [
             (hop_slots * walked).sum(dim=1),
             embedding(first + last, slots) * last_walked,

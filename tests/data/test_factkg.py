@@ -93,7 +93,7 @@ def test_missing_files_are_listed(tmp_path):
 )
 def test_each_kind_of_claim_gets_evidence_that_settles_it(folder, claim, facts):
     graph = load_dataset("factkg", folder).graph
-    items = [Item.of(graph, trail, end) for trail in usual_checks(graph, link(graph, claim)) for end in trail.ends]
+    items = [Item.of(trail, end) for trail in usual_checks(graph, link(graph, claim)) for end in trail.ends]
     assert sorted(Context(graph, get_token_counter()).extended(items).text.split("\n")) == facts
 
 
