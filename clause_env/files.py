@@ -9,6 +9,8 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +42,18 @@ def digest(parts: Iterable[str | bytes]) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def source_digest(*packages: str) -> str:
+    """Changes with any code or data that these packages ship, so that what they worked out is not reused after."""
+    parts: list[str | bytes] = []
+    for package in packages:
+        root = Path(str(resources.files(package)))
+        for file in sorted(root.rglob("*")):
+            if file.suffix in (".py", ".json", ".tsv"):
+                parts += [file.relative_to(root).as_posix(), file.read_bytes()]
+    return digest(parts)
 
 
 @contextmanager

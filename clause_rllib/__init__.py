@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from clause_rllib.answering.retriever import Answer, Retrieval, Retriever
+    from clause_rllib.answering.results import Answer, Retrieval
+    from clause_rllib.answering.retriever import Retriever
+    from clause_rllib.answering.status import Status
 
-__all__ = ["Answer", "Retrieval", "Retriever"]
+__all__ = ["Answer", "Retrieval", "Retriever", "Status"]
+_MODULES = {"Answer": "results", "Retrieval": "results", "Retriever": "retriever", "Status": "status"}
 
 
 def __getattr__(name: str) -> Any:
     # Late, so that the command line and the launcher do not wait for torch.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from clause_rllib.answering import retriever
-
-    return getattr(retriever, name)
+    return getattr(import_module(f"clause_rllib.answering.{_MODULES[name]}"), name)

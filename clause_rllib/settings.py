@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
-from typing import Any
+from typing import Any, get_type_hints
 
 from clause_env.budget import COST_NAMES, DEFAULT_CAPS, Budget, Costs
 from clause_env.data.dataset import Dataset
@@ -90,10 +90,15 @@ class Settings:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Settings:
-        if unknown := set(content) - {field.name for field in fields(cls)}:
+        kinds = get_type_hints(cls)
+        if unknown := set(content) - set(kinds):
             raise ClauseError(f"unknown settings: {', '.join(sorted(unknown))}")
-        costs: dict[str, Any] = {name: costs_from_json(v) for name, v in content.items() if isinstance(v, dict)}
-        return cls(**content | costs)
+        values: dict[str, Any] = {name: costs_from_json(v) if isinstance(v, dict) else v for name, v in content.items()}
+        for name, value in values.items():
+            # JSON may write a whole float without its point.
+            if not isinstance(value, kinds[name]) and not (type(value) is int and isinstance(0.0, kinds[name])):
+                raise ClauseError(f"{name} cannot be {value!r}")
+        return cls(**values)
 
 
 def parse_setting(text: str) -> tuple[str, Any]:

@@ -11,7 +11,14 @@ from clause_rllib.answering.evaluation import evaluate
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.launcher import ray_session
 from experiments.common import dataset, difference, per_hop, report, table, trained
-from experiments.scripted import Rule, greedy_hops, static_subgraph, top_k_curation, with_rule
+from experiments.scripted import (
+    Rule,
+    likeliest_relation,
+    static_subgraph,
+    top_k_curation,
+    walk_what_was_added,
+    with_rule,
+)
 
 SEEDS = (0, 1, 2)
 SHORT: dict[str, Any] = {
@@ -27,13 +34,14 @@ TRAINED: dict[str, dict[str, Any]] = {
     "Fixed λ": {"trainer": "fixed-penalty"},
     "Pure COMA": {"advantage": "coma"},
     "No warm start": {"warm_start": 0},
-    "Warm start alone": {"iterations": 0},
+    "Warm start, priced to the targets": {"iterations": 0},
     "One policy": {"shared_head": True},
 }
 SCRIPTED: dict[str, Rule] = {
-    "Static subgraph": static_subgraph,
-    "Greedy hops": greedy_hops,
-    "Top-k curation": top_k_curation,
+    "Architect: every relation": static_subgraph,
+    "Architect: the relation most like the question": likeliest_relation,
+    "Navigator: walk the fan just added": walk_what_was_added,
+    "Curator: top k": top_k_curation,
 }
 BUDGETS: dict[str, dict[str, float | None]] = {
     "Default caps, learned prices": {},
@@ -83,7 +91,7 @@ def main() -> None:
         f"MetaQA, {QUESTIONS_PER_HOP} test questions per hop count. Each variant is trained with {len(SEEDS)} "
         "seeds for "
         f"{SHORT['iterations']} iterations, with targets of 8 edges and 64 tokens. Changes are against LC-MAPPO, "
-        "with 95% intervals from a paired bootstrap over seeds and questions. The last three put a rule from "
+        "with 95% intervals from a paired bootstrap over seeds and questions. The last four put a rule from "
         "`experiments/scripted.py` in one agent's place; the other two agents are not retrained."
     )
     report("ablations", "Ablations", method, *sections)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from clause_env.data.metaqa import read_questions
-from clause_env.files import data_dir, read_json
+from clause_env.files import data_dir
 from clause_env.linking.entities import unmarked
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.cli.report import format_answer
@@ -52,8 +52,7 @@ def metaqa() -> list[str]:
 
 def whole_test_set(name: str, columns: tuple[str, ...]) -> list[str]:
     run = default_run(name)
-    saved = run.path / "test_scores.json"  # `clause train` leaves this.
-    summary = read_json(saved) if saved.exists() else scored(Retriever(run), run.examples("test")).summary()
+    summary = scored(Retriever(run), run.examples("test")).summary()
     rows = [[group, *(scores[c] for c in columns)] for group, scores in (*summary["groups"].items(), ("all", summary))]
     return [
         f"## {name}\n\nTrained for {training_seconds(run)} s; `{run.settings.reader}` reader.",

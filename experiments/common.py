@@ -7,6 +7,7 @@ import os
 import platform
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from clause_env.budget import Overrides
 from clause_env.data.catalog import load_dataset
 from clause_env.data.dataset import Dataset
 from clause_env.data.questions import Example, limited
+from clause_env.files import digest, source_digest
 from clause_env.graph.store import Graph
 from clause_rllib.answering.evaluation import Evaluation, clause_method, evaluate
 from clause_rllib.answering.retriever import Retriever
@@ -31,18 +33,26 @@ HOPS = ("1-hop", "2-hop", "3-hop")
 dataset = cache(load_dataset)
 
 
-def trained(name: str, data: Callable[[], Dataset], **settings: Any) -> Run:
-    """The run of this name, trained now unless an earlier experiment finished it."""
-    path = RUNS / name
+def code_version() -> str:
+    return source_digest("clause_env", "clause_rllib")[:10]
+
+
+def trained(name: str, data: Callable[[], Dataset], **changes: Any) -> Run:
+    """A run on this data with these settings. An earlier one is reused only if the code is the same too."""
+    loaded = data()
+    settings = default_settings(loaded, **changes)
+    splits = (map(repr, split) for split in (loaded.train, loaded.validation, loaded.test))
+    key = digest(chain([code_version(), repr(settings), loaded.graph.identity], *splits))
+    path = RUNS / f"{name}-{key[:10]}"
     if not path.exists():
-        loaded = data()
-        Run.create(path, loaded, default_settings(loaded, **settings))
+        Run.create(path, loaded, settings)
     if not (path / "finished").exists():
         train(Run(path))
         (path / "finished").touch()
     return Run(path)
 
 
+@cache
 def default_run(name: str) -> Run:
     """What `clause train NAME` trains."""
     return trained(name, lambda: dataset(name))
@@ -94,10 +104,15 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
 
 
-def report(name: str, title: str, *sections: str, folder: Path = RESULTS, target: str | None = None) -> None:
+def hardware() -> str:
     machine = f"{platform.machine()}, {os.cpu_count()} cores, {torch.get_num_threads()} used by torch"
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
-    text = "\n\n".join([f"# {title}", f"Written by `make {target or name}` ({machine}, {device}).", *sections]) + "\n"
+    return f"{machine}, {device}"
+
+
+def report(name: str, title: str, *sections: str, folder: Path = RESULTS, target: str | None = None) -> None:
+    origin = f"Written by `make {target or name}` ({hardware()}), with source digest `{code_version()}`."
+    text = "\n\n".join([f"# {title}", origin, *sections]) + "\n"
     folder.mkdir(exist_ok=True)
     (folder / f"{name}.md").write_text(text, encoding="utf-8")
     print(text)

@@ -11,8 +11,6 @@ from matplotlib.figure import Figure
 
 from clause_env.budget import NO_CAPS, Costs
 from clause_env.data.dataset import Dataset
-from clause_env.data.questions import Example
-from clause_rllib.answering.evaluation import Evaluation
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.answering.run import Run
 from clause_rllib.launcher import ray_session
@@ -26,6 +24,7 @@ COMMON: dict[str, Any] = {
     "warm_start": 3000,
     "max_questions": 8000,
     "varied_share": 0.0,
+    "iterations": 80,
 }
 TRAINERS: dict[str, dict[str, Any]] = {
     "LC-MAPPO": {},
@@ -34,8 +33,11 @@ TRAINERS: dict[str, dict[str, Any]] = {
     "Fixed penalty 0.003": {"trainer": "fixed-penalty", "fixed_prices": Costs(0.003)},
     "Fixed penalty 0.01": {"trainer": "fixed-penalty", "fixed_prices": Costs(0.01)},
     "MAPPO": {"trainer": "mappo"},
+    "Warm start, priced to the targets": {"iterations": 0},
 }
 TEST_QUESTIONS = 4000
+
+Columns = dict[str, np.ndarray]
 
 
 @cache
@@ -46,54 +48,38 @@ def three_hops() -> Dataset:
 
 
 def learned_price(run: Run, cost: str) -> float:
-    """The multiplier's mean over the last 20 iterations."""
-    return float(np.mean([row[f"price/{cost}"] for row in history(run) if f"price/{cost}" in row][-20:]))
+    """The price that the kept policy answers with."""
+    return getattr(run.load_policy()[1], cost)
 
 
-def cut_off(retriever: Retriever, examples: list[Example], edges: float) -> tuple[int, Evaluation]:
-    """The lowest hard cap that leaves the policy at least this many edges on average."""
-    low, high = int(edges), 2 * int(edges)
-    while low < high:
-        middle = (low + high) // 2
-        enough = scored(retriever, examples, {"edges": middle}).columns["edges"].mean() >= edges
-        low, high = (low, middle) if enough else (middle + 1, high)
-    return low, scored(retriever, examples, {"edges": low})
+def mixed(dear: Columns, cheap: Columns, edges: float) -> Columns:
+    """The expected results of drawing one of two policies for each question, so as to spend `edges` on average."""
+    low, high = cheap["edges"].mean(), dear["edges"].mean()
+    share = float(np.clip((edges - low) / (high - low), 0, 1))
+    return {name: share * dear[name] + (1 - share) * cheap[name] for name in dear}
 
 
 def edge_target(runs: dict[str, Run]) -> list[str]:
     examples = per_hop(runs["LC-MAPPO"].examples("test"), TEST_QUESTIONS, ["3-hop"])
-    retrievers = {name: Retriever(run) for name, run in runs.items()}
-    results = {name: scored(retriever, examples) for name, retriever in retrievers.items()}
-    ours, rows = results["LC-MAPPO"].columns, []
-    for name, retriever in retrievers.items():
-        variants = {name: results[name]}
-        if not name.startswith("LC") and results[name].columns["edges"].mean() > ours["edges"].mean():
-            cap, evaluation = cut_off(retriever, examples, ours["edges"].mean())
-            variants[f"{name}, cut off at {cap} edges"] = evaluation
-        for label, evaluation in variants.items():
-            c = evaluation.columns
-            within = 100 * np.mean((c["edges"] <= TARGETS.edges) & (c["tokens"] <= TARGETS.tokens))
-            means = [
-                c["f1"].mean(),
-                difference(ours["f1"], c["f1"]),
-                f"{c['edges'].mean():.2f}",
-                c["tokens"].mean(),
-                within,
-            ]
-            rows.append([label, *means, *(f"{learned_price(runs[name], cost):.4f}" for cost in ("edges", "tokens"))])
-    dear, cheap = (results[name].columns for name in ("Fixed penalty 0.003", "Fixed penalty 0.01"))
-    slope = (dear["f1"].mean() - cheap["f1"].mean()) / 100 / (dear["edges"].mean() - cheap["edges"].mean())
+    results = {name: scored(Retriever(run), examples).columns for name, run in runs.items()}
+    ours = results["LC-MAPPO"]
+    penalised = results["Fixed penalty 0.003"], results["Fixed penalty 0.01"]
+    results["The two fixed penalties, mixed to LC-MAPPO's edges"] = mixed(*penalised, ours["edges"].mean())
+    rows = [
+        [
+            name,
+            c["f1"].mean(),
+            difference(ours["f1"], c["f1"]),
+            f"{c['edges'].mean():.2f}",
+            c["tokens"].mean(),
+            *(f"{learned_price(runs[name], cost):.4f}" if name in runs else "" for cost in ("edges", "tokens")),
+        ]
+        for name, c in results.items()
+    ]
     return [
         "## MetaQA 3-hop, targets of 15 edges and 128 tokens\n\nSet-F1 reward, no caps, one seed, "
-        f"{len(examples):,} test "
-        "questions. A trainer that spends more than LC-MAPPO is also shown cut off by the lowest hard cap that still "
-        "leaves it as many edges on average.",
-        table(
-            ["Trainer", "F1", "LC-MAPPO's lead", "Edges", "Tokens", "Within both targets, %", "λ edges", "λ tokens"],
-            rows,
-        ),
-        f"The frontier's slope between the two fixed-penalty policies is {slope:.4f} F1 per edge, on a scale of 0 "
-        f"to 1. The learned λ is {learned_price(runs['LC-MAPPO'], 'edges'):.4f}.",
+        f"{len(examples):,} test questions. Only rows with like mean edges can be compared on F1.",
+        table(["Trainer", "F1", "LC-MAPPO's lead", "Edges", "Tokens", "λ edges", "λ tokens"], rows),
         "![Multipliers and costs over training](constraints.png)",
     ]
 
@@ -134,13 +120,14 @@ def balanced() -> Dataset:
 def main() -> None:
     with ray_session():
         runs = {
-            name: trained(
-                f"constraints-{number}", three_hops, targets=TARGETS, reward="f1", iterations=80, **COMMON, **settings
-            )
+            name: trained(f"constraints-{number}", three_hops, targets=TARGETS, reward="f1", **COMMON | settings)
             for number, (name, settings) in enumerate(TRAINERS.items())
         }
         stepping = trained(
-            "constraints-steps", balanced, targets=Costs(64, 1.5, 320), iterations=120, **COMMON | {"varied_share": 0.3}
+            "constraints-steps",
+            balanced,
+            targets=Costs(64, 1.5, 320),
+            **COMMON | {"varied_share": 0.3, "iterations": 120},
         )
     plot(runs, stepping)
     report("constraints", "Targets on the mean costs", *edge_target(runs), *step_target(stepping))

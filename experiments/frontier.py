@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from clause_env.files import digest, file_digest, read_json, write_json
 from clause_rllib.answering.evaluation import Evaluation, evaluate
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.baselines.tuning import BASELINES, Methods
-from experiments.common import RESULTS, default_run, difference, per_hop, report, table
+from experiments.common import RESULTS, code_version, default_run, difference, hardware, per_hop, report, table
 
 CAPS = (64, 128, 256, 512)
 SMALL_READER = "hf:google/flan-t5-small"
@@ -30,13 +31,13 @@ class Panel(NamedTuple):
 def compare(
     retriever: Retriever, examples: Sequence[Example], names: Sequence[str], caps: Sequence[int] = CAPS
 ) -> Results:
-    methods, policy = Methods(retriever), file_digest(retriever.run.policy_path)
+    methods = Methods(retriever)
+    setting = digest([code_version(), file_digest(Path(__file__)), file_digest(retriever.run.policy_path), hardware()])
 
     def measure(name: str, cap: int) -> Evaluation:
         """Reading takes long, so each finished measurement is kept with the run."""
-        key = digest(
-            [policy, name, str(cap), type(retriever.reader).__name__, retriever.reader.tokenizer, repr(examples)]
-        )
+        reader = f"{retriever.reader_name} {retriever.rules.counter.name}"
+        key = digest([setting, name, str(cap), reader, repr(examples)])
         path = retriever.run.path / "frontier" / f"{key}.json"
         if not path.exists():
             budget = retriever.budget.override({"tokens": cap})
@@ -136,7 +137,10 @@ def main() -> None:
         ),
     ]
     plot(panels)
-    method = "Test questions. Cells are the score (mean tokens). Leads have paired bootstrap 95% intervals."
+    method = (
+        "Test questions. Cells are the score (mean tokens). Each baseline chooses on validation questions how much of "
+        "the cap to use. Leads have paired bootstrap 95% intervals."
+    )
     report(
         "frontier",
         "The accuracy-cost frontier",

@@ -8,7 +8,7 @@ import numpy as np
 
 from clause_env.budget import Budget
 from clause_env.data.questions import Question
-from clause_env.rules.actions import ARCHITECT, CURATOR, CUTS, ILLEGAL, STOP_ACTION, Choice, Verb, cut_widths
+from clause_env.rules.actions import ARCHITECT, CURATOR, CUTS, ILLEGAL, NAVIGATOR, STOP_ACTION, Choice, Verb, cut_widths
 from clause_env.rules.episode import Episode
 from clause_env.rules.paths import Shape
 from clause_env.rules.turns import Turns
@@ -30,13 +30,20 @@ def static_subgraph(episode: Episode, action: int) -> int:
     return _action(episode, min(offers), episode.remaining(ARCHITECT) / (len(offers) + 1))
 
 
-def greedy_hops(episode: Episode, action: int) -> int:
+def likeliest_relation(episode: Episode, action: int) -> int:
     """Go on as often as the trained team does, but along the relation whose name is most like the question."""
     choice, offers = episode.choices[action // CUTS], _offers_here(episode)
     if choice.verb is not Verb.ADD or not offers:
         return action
     best = max(offers, key=lambda index: episode.query.wording.relation_scores[offers[index] >> 1])
     return _action(episode, best, choice.width(action % CUTS) if action % CUTS else np.inf)
+
+
+def walk_what_was_added(episode: Episode, action: int) -> int:
+    if episode.agent != NAVIGATOR:
+        return action
+    newest = episode.unwalked[-1:]
+    return next((i * CUTS for i, choice in enumerate(episode.choices) if choice.fan in newest), STOP_ACTION)
 
 
 def top_k_curation(episode: Episode, action: int) -> int:

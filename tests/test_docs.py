@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from clause_rllib.answering.run import Run
-from clause_rllib.cli.arguments import build_parser
+from clause_rllib.cli.arguments import parse
 from tests.support import FILMS
 
 ROOT = Path(__file__).parents[1]
@@ -50,7 +50,7 @@ def test_the_training_snippet_leaves_a_policy(folder, ray):
 
 @pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
 def test_commands_run(words, folder, ray, cli, monkeypatch):
-    build_parser().parse_args(words)
+    parse(words)
     if NEEDS_MORE.search(" ".join(words)):
         return
     if words[0] in ("train", "sweep"):

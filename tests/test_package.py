@@ -4,6 +4,16 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+from transformers import T5Config
+
+from clause_env import ClauseError
+from clause_env.text.tokenizer import get_token_counter
+from tests.training.processes import clause
+
+NO_CONNECTIONS = (
+    "import os; sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and os._exit(3))"
+)
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("clause_env", "clause_rllib")
 
@@ -21,11 +31,18 @@ def test_the_wheel_holds_both_packages_whole_and_nothing_else(tmp_path):
     assert {f"{package}/py.typed" for package in PACKAGES} <= wanted
 
 
-def test_answering_with_cached_models_opens_no_connection(world_run):
-    code = (
-        "import os, sys; "
-        "sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and os._exit(3)); "
-        "from clause_rllib.cli.main import main; sys.exit(main())"
-    )
-    asked = subprocess.run([sys.executable, "-c", code, "ask", world_run, "the capital of Peru"], capture_output=True)
-    assert asked.returncode == 0 and b"Answer:" in asked.stdout
+def test_a_reader_answers_from_an_empty_model_cache_and_then_offline(world_run, tmp_path):
+    def ask(prelude="", **environment):
+        arguments = ("ask", world_run, "what is the capital of Peru?", "--reader", "hf:google/flan-t5-small")
+        with clause(*arguments, prelude=prelude, HF_HOME=str(tmp_path), **environment) as process:
+            out, errors = process.communicate(timeout=900)
+        assert "Answer: Lima\n" in out, errors
+
+    ask()
+    ask(NO_CONNECTIONS, HF_HUB_OFFLINE="1")
+
+
+def test_a_model_without_its_tokenizers_files_is_refused(tmp_path):
+    T5Config().save_pretrained(tmp_path)
+    with pytest.raises(ClauseError, match="cannot load the model"):
+        get_token_counter(str(tmp_path))

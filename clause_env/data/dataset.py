@@ -19,6 +19,7 @@ class Dataset:
     validation: Sequence[Example]
     test: Sequence[Example]
     claims: bool = False  # Its texts are claims to verify, not questions to answer.
+    sample: str = ""  # The question that training ends with. By default it is one of the test set's.
 
     def split(self, name: str) -> Sequence[Example]:
         if name not in ("train", "validation", "test"):

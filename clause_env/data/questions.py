@@ -27,7 +27,7 @@ class Question:
         if not isinstance(self.text, str) or not self.text.strip():
             raise ClauseError(f"a question must be non-empty text; got {self.text!r}")
         if _HALF_CHARACTER.search(self.text):
-            raise ClauseError(f"a question must be valid Unicode; got {self.text!a}")
+            raise ClauseError(f"a question must be valid Unicode, and input UTF-8; got {self.text!a}")
         if len(self.text) > MAX_QUESTION_CHARACTERS:
             raise ClauseError(f"a question may have {MAX_QUESTION_CHARACTERS} characters; got {len(self.text):,}")
 

@@ -18,13 +18,14 @@ import pyarrow as pa
 from xxhash import xxh3_64_hexdigest
 
 from clause_env.errors import ClauseError
-from clause_env.files import read_manifest
+from clause_env.files import digest, read_manifest
 from clause_env.graph.names import NameIndex
 from clause_env.ragged import spans
 
 STORE_FORMAT = 1
 MANIFEST = "graph.json"
 ANYTHING = -1  # In place of a node, in the finding that a node has no edge of some relation.
+_MANIFEST_TYPES = {"relations": list, "documents": bool, "edges": int, "duplicates": int, "files": dict}
 _CHECKED_BYTES = 32 << 20
 _FEW = 24  # Up to this many items, a Python loop beats a call of NumPy.
 
@@ -51,14 +52,16 @@ class Graph:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).resolve()
         self._manifest = read_manifest(self.path / MANIFEST, "graph store", STORE_FORMAT)
-        try:
-            self.relations: list[str] = self._manifest["relations"]
-            self.has_documents: bool = self._manifest["documents"]
-            self.edge_count: int = self._manifest["edges"]
-            self.duplicate_count: int = self._manifest["duplicates"]
-            nodes, groups, edges, index = (self._open(name) for name in ("nodes", "groups", "edges", "names"))
-        except KeyError as error:
-            raise ClauseError(f"{self.path / MANIFEST} is damaged: it lacks {error}") from error
+        for key, kind in _MANIFEST_TYPES.items():
+            if not isinstance(self._manifest.get(key), kind):
+                raise ClauseError(f"{self.path / MANIFEST} is damaged: {key!r} is {self._manifest.get(key)!r}")
+        self.relations: list[str] = self._manifest["relations"]
+        if not all(isinstance(name, str) for name in self.relations):
+            raise ClauseError(f"{self.path / MANIFEST} is damaged: a relation has no name")
+        self.has_documents: bool = self._manifest["documents"]
+        self.edge_count: int = self._manifest["edges"]
+        self.duplicate_count: int = self._manifest["duplicates"]
+        nodes, groups, edges, index = (self._open(name) for name in ("nodes", "groups", "edges", "names"))
         self.node_names: pa.Array = nodes["name"]
         self.node_count = len(self.node_names)
         self._first_group = _view(nodes["groups"].offsets)
@@ -81,9 +84,14 @@ class Graph:
     def files(self) -> list[Path]:
         return [self.path / name for name in (MANIFEST, *self._manifest["files"])]
 
+    @property
+    def identity(self) -> str:
+        """The same for stores of the same content, wherever they lie."""
+        return digest([*self.relations, *self._manifest["files"].values()])
+
     def _open(self, name: str) -> pa.RecordBatch:
         path = self.path / f"{name}.arrow"
-        if not path.is_file() or fingerprint(path) != self._manifest["files"][path.name]:
+        if not path.is_file() or fingerprint(path) != self._manifest["files"].get(path.name):
             raise ClauseError(f"{path} is missing or damaged; delete {self.path} and build the graph again")
         return pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from clause_env.data.questions import Example, Question
 from clause_env.graph.names import Word, relation_words, split_words, without_qualifier, word_keys
@@ -27,6 +28,7 @@ _EMPTY_WORD_RARITY, _FUNCTION_WORD_RARITY, _NAME_RARITY, _MISSPELLED_RARITY = 1.
 _HONORIFICS = set(
     word_keys("the mr mrs ms dr prof professor sir president inc llc ltd plc corp corporation company gmbh")
 )
+_WITHIN_A_NAME = (" ", "-", ": ", "'", " of ", " of the ", " and the ")
 _LONGEST_PHRASE, _MAX_PHRASES = 4, 64
 
 
@@ -42,6 +44,12 @@ class _Mention:
         return self.start < other.end and other.start < self.end
 
 
+class Links(NamedTuple):
+    masked: str  # The question with its topics masked.
+    anchors: tuple[Anchor, ...]  # Best first.
+    unknown: tuple[str, ...] = ()
+
+
 def without_brackets(text: str) -> str:
     return _BRACKETED.sub(r"\1", text)
 
@@ -53,14 +61,17 @@ def unmarked(example: Example) -> Example:
 class EntityLinker:
     def __init__(self, graph: Graph, encoder: Encoder) -> None:
         self._graph = graph
-        self._fallback = NameFallback(graph, encoder)
+        self.fallback = NameFallback(graph, encoder)
         self._relation_words = {key for name in graph.relations for key in word_keys(relation_words(name))}
 
-    def link(self, text: str, given: Sequence[int] = ()) -> tuple[str, tuple[Anchor, ...]]:
-        """The question with its topics masked, and its anchors, best first. `given` entities are the anchors."""
+    def link(self, text: str, given: Sequence[int] = ()) -> Links:
+        """`given` entities are the anchors."""
         if given:
             return self._link_given(text, list(dict.fromkeys(given))[:MAX_ANCHORS])
         mentions = self._mentions(text)
+        if not mentions:
+            return Links(text, (), self._unknown_names(text))
+        unknown = tuple(without_brackets(text[m.start : m.end]).strip() for m in mentions if not m.nodes)
         strong = [index == 0 or mention.score >= _STRONG_SCORE for index, mention in enumerate(mentions)]
         anchors = [
             Anchor(node, index, mention.exact, strong[index])
@@ -70,7 +81,7 @@ class EntityLinker:
         for mention in sorted((m for m, sure in zip(mentions, strong, strict=True) if sure), key=lambda m: -m.start):
             text = text[: mention.start] + MASK + text[mention.end :]
         # A marked topic that the graph lacks cannot be made up for by the other topics.
-        return text, tuple(anchors[:MAX_ANCHORS]) if all(mention.nodes for mention in mentions) else ()
+        return Links(text, () if unknown else tuple(anchors[:MAX_ANCHORS]), unknown)
 
     def _mentions(self, text: str) -> list[_Mention]:
         marks = list(_BRACKETED.finditer(text))
@@ -97,7 +108,7 @@ class EntityLinker:
             mention.nodes, key=lambda n: not any(graph.neighbours_among(n, r, others) for r in graph.relations_at(n))
         )[:share]
 
-    def _link_given(self, text: str, nodes: list[int]) -> tuple[str, tuple[Anchor, ...]]:
+    def _link_given(self, text: str, nodes: list[int]) -> Links:
         words = split_words(text)
         runs = self._graph.names.scan([word.key for word in words])
         named = {at for first, stop, found in runs if not set(found).isdisjoint(nodes) for at in range(first, stop)}
@@ -105,7 +116,7 @@ class EntityLinker:
             begins_run = at - 1 not in named
             start = words[at].start if begins_run else words[at - 1].end
             text = text[:start] + MASK * begins_run + text[words[at].end :]
-        return text, tuple(Anchor(node, index) for index, node in enumerate(nodes))
+        return Links(text, tuple(Anchor(node, index) for index, node in enumerate(nodes)))
 
     def _marked(self, match: re.Match[str]) -> _Mention:
         name = match[1].strip()
@@ -117,7 +128,7 @@ class EntityLinker:
                 for keys in self._respelled(name, words, position)
                 for node in self._graph.names.find(" ".join(keys))
             ]
-        nodes, exact = self._best_spelled(nodes or self._fallback.nearest([name])[1], name)
+        nodes, exact = self._best_spelled(nodes or self.fallback.nearest([name])[1], name)
         return _Mention(*match.span(), nodes, exact, _STRONG_SCORE)
 
     def _unmarked(self, text: str) -> list[_Mention]:
@@ -145,6 +156,17 @@ class EntityLinker:
         meant = [mention for mention in self._by_meaning(text, free) if not any(map(mention.overlaps, chosen))]
         return chosen + meant if all(any(m.start <= w.start < m.end for m in meant) for w in missing) else []
 
+    def _unknown_names(self, text: str) -> tuple[str, ...]:
+        """The runs of words that look like names and are none in the graph. Without capitals, rare words count."""
+        words = split_words(text)
+        rare = [w for w in words if rarity(text[w.start : w.end]) >= _NAME_RARITY and w.key not in self._relation_words]
+        capitals = self._name_words(text, words)
+        spans: list[tuple[int, int]] = []
+        for word in [*(w for w in words[:1] if w in rare), *capitals] if capitals else rare:
+            joined = bool(spans) and text[spans[-1][1] : word.start] in _WITHIN_A_NAME
+            spans.append((spans.pop()[0] if joined else word.start, word.end))
+        return tuple(text[start:end] for start, end in spans if not self._graph.names.find(text[start:end]))
+
     def _name_words(self, text: str, words: list[Word]) -> list[Word]:
         """The words that look like parts of names: numbers, and capitals unless the whole question has them."""
         headline = len(words) > 1 and all(
@@ -160,7 +182,7 @@ class EntityLinker:
     def _respelled(self, text: str, words: list[Word], position: int) -> Iterator[list[str]]:
         keys, written = [word.key for word in words], text[words[position].start : words[position].end]
         # A word that English uses is meant as written: "Prussia" is no slip for "Russia".
-        for respelling in self._fallback.respellings(written) if rarity(written) >= _MISSPELLED_RARITY else ():
+        for respelling in self.fallback.respellings(written) if rarity(written) >= _MISSPELLED_RARITY else ():
             yield [*keys[:position], respelling, *keys[position + 1 :]]
 
     def _scan(self, text: str, words: list[Word], keys: list[str]) -> Iterator[_Mention]:
@@ -208,7 +230,7 @@ class EntityLinker:
         spans = [(a, b) for a, b in spans if not self._graph.names.find(text[a:b])][:_MAX_PHRASES]
         if not spans:
             return []
-        best, nodes = self._fallback.nearest([text[start:end] for start, end in spans])
+        best, nodes = self.fallback.nearest([text[start:end] for start, end in spans])
         return [_Mention(*spans[best], nodes, False, _STRONG_SCORE)] if nodes else []
 
 

@@ -5,25 +5,35 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import regex
-from rapidfuzz import process
+from rapidfuzz import fuzz, process, utils
 from rapidfuzz.distance import OSA
 
 from clause_env.graph.names import word_key, word_keys
 from clause_env.graph.store import Graph
+from clause_env.linking.blas import one_blas_thread
 from clause_env.linking.search import top
 from clause_env.text.encoder import Encoder
 
-if TYPE_CHECKING:
-    import faiss
-
 SEARCHED_NAMES = 50_000
 DENSE_CANDIDATES = 64
-_MIN_SIMILARITY = 0.85
-_NEAR_BEST = 0.02
+# Encoders differ in how alike they find any two names, so these are shares of the way from that to identity.
+_MIN_SIMILARITY, _NEAR_BEST = 0.8, 0.027
+_UNRELATED_NAMES = (
+    "Lisbon",
+    "Nairobi",
+    "Hannah",
+    "Takeshi",
+    "Siemens",
+    "Hamlet",
+    "Saturn",
+    "Danube",
+    "Volvo",
+    "Gondor",
+)
+_SUGGESTIONS, _MIN_SPELLING_SCORE = 3, 50
 
 
 class NameFallback:
@@ -46,13 +56,28 @@ class NameFallback:
         return sorted({word for name in self._names for word in re.findall(r"\w{3,}", name.lower())})
 
     @cached_property
-    def _index(self) -> faiss.Index:
-        import faiss
+    def _vectors(self) -> np.ndarray:
+        return self._encoder.embed(self._names).astype(np.float32)
 
-        vectors = self._encoder.embed(self._names).astype(np.float32)
-        index = faiss.IndexFlatIP(vectors.shape[1])
-        index.add(vectors)
-        return index
+    @cached_property
+    def _unrelated_similarity(self) -> float:
+        vectors = self._encoder.embed(_UNRELATED_NAMES).astype(np.float32)
+        cosines = self._encode(_UNRELATED_NAMES) @ vectors.T
+        return float(cosines[~np.eye(len(cosines), dtype=bool)].mean())
+
+    def _encode(self, phrases: Sequence[str]) -> np.ndarray:
+        return np.stack([encoded.pooled for encoded in self._encoder.encode_questions(phrases)])
+
+    def spelled_alike(self, name: str) -> list[str]:
+        found = process.extract(
+            name,
+            self._names,
+            scorer=fuzz.token_set_ratio,
+            processor=utils.default_process,
+            score_cutoff=_MIN_SPELLING_SCORE,
+            limit=_SUGGESTIONS,
+        )
+        return [self._graph.name(int(self._nodes[row])) for _, _, row in found]
 
     def respellings(self, word: str) -> list[str]:
         """The keys of words in the graph's names that are one slip away. Short words and numbers stay as written."""
@@ -64,13 +89,14 @@ class NameFallback:
 
     def nearest(self, phrases: Sequence[str]) -> tuple[int, list[int]]:
         """The phrase that is closest to a name, and the nodes so named. No nodes if none is close enough."""
-        vectors = np.stack([encoded.pooled for encoded in self._encoder.encode_questions(phrases)])
-        scores, rows = self._index.search(vectors, min(DENSE_CANDIDATES, len(self._nodes)))
-        best = int(scores[:, 0].argmax())
-        close = scores[best] >= max(_MIN_SIMILARITY, scores[best, 0] - _NEAR_BEST)
-        return best, [
-            int(self._nodes[r]) for r in rows[best, close] if not _are_siblings(phrases[best], self._names[r])
-        ]
+        vectors, names, floor = self._encode(phrases), self._vectors, self._unrelated_similarity
+        with one_blas_thread():
+            cosines = vectors @ names.T
+        best = int(cosines.max(axis=1).argmax())
+        scores = (cosines[best] - floor) / max(1 - floor, 1e-6)
+        rows = top(scores, DENSE_CANDIDATES)
+        close = rows[scores[rows] >= max(_MIN_SIMILARITY, scores[rows[0]] - _NEAR_BEST)]
+        return best, [int(self._nodes[r]) for r in close if not _are_siblings(phrases[best], self._names[r])]
 
 
 def _are_siblings(written: str, name: str) -> bool:

@@ -34,10 +34,10 @@ class Linker:
         """With `keep`, the questions' vectors are cached on disk."""
         if isinstance(self.finder, EntityLinker):
             linked = [self.finder.link(question.text, self._checked_scope(question)) for question in questions]
-            wordings = self.wordings([masked for masked, _ in linked], keep)
+            wordings = self.wordings([links.masked for links in linked], keep)
             return [
-                Query(without_brackets(question.text), wordings[masked], anchors)
-                for question, (masked, anchors) in zip(questions, linked, strict=True)
+                Query(without_brackets(question.text), wordings[links.masked], links.anchors, unknown=links.unknown)
+                for question, links in zip(questions, linked, strict=True)
             ]
         texts = [without_brackets(question.text) for question in questions]
         wordings = self.wordings(texts, keep)
@@ -45,6 +45,12 @@ class Linker:
         with one_blas_thread():
             found = self.finder.link(texts, vectors, [self._checked_scope(question) for question in questions])
             return [Query(text, wordings[text], *links) for text, links in zip(texts, found, strict=True)]
+
+    def similar_names(self, names: Sequence[str]) -> list[str]:
+        """Names in the graph to suggest in place of these."""
+        if not isinstance(self.finder, EntityLinker):
+            return []
+        return list(dict.fromkeys(found for name in names for found in self.finder.fallback.spelled_alike(name)))
 
     def _checked_scope(self, question: Question) -> tuple[int, ...]:
         if not all(0 <= node < self.graph.node_count and self.graph.position(node) < 0 for node in question.scope):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -108,13 +109,15 @@ def sentence_text(graph: Graph, node: int) -> str:
 def _node_vectors(graph: Graph, encoder: Encoder) -> np.ndarray:
     """A unit vector for each node, kept beside the store. A passage's is the mean of its sentences'."""
     path = graph.path / f"vectors-{digest([encoder.identity])}.npy"
-    if not path.exists():
-        is_sentence = graph.positions() >= 0
-        embedded = encoder.embed([sentence_text(graph, node) for node in np.flatnonzero(is_sentence).tolist()])
-        vectors = np.zeros((graph.node_count, embedded.shape[1]), np.float16)
-        vectors[is_sentence] = embedded
-        sums = np.add.reduceat(vectors, np.flatnonzero(~is_sentence), dtype=np.float32)
-        vectors[~is_sentence] = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-6)
-        with atomic_path(path) as draft:
-            np.save(draft, vectors)
+    with suppress(OSError, ValueError, EOFError):  # It is only a cache, so a damaged one is made again.
+        if len(vectors := np.asarray(np.load(path, mmap_mode="r"))) == graph.node_count:
+            return vectors
+    is_sentence = graph.positions() >= 0
+    embedded = encoder.embed([sentence_text(graph, node) for node in np.flatnonzero(is_sentence).tolist()])
+    vectors = np.zeros((graph.node_count, embedded.shape[1]), np.float16)
+    vectors[is_sentence] = embedded
+    sums = np.add.reduceat(vectors, np.flatnonzero(~is_sentence), dtype=np.float32)
+    vectors[~is_sentence] = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-6)
+    with atomic_path(path) as draft:
+        np.save(draft, vectors)
     return np.asarray(np.load(path, mmap_mode="r"))

@@ -38,6 +38,7 @@ class Query:
     wording: Wording
     anchors: tuple[Anchor, ...]
     text_scores: TextScores | None = None  # Only in a graph of documents.
+    unknown: tuple[str, ...] = ()  # The names that the graph lacks. With any, there are no anchors.
 
     @cached_property
     def topics(self) -> int:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from clause_env.errors import ClauseError
 from clause_env.plugins import is_plugin, plugin_instance
-from clause_env.readers.base import LanguageModel, PathReader, Reader, read_answers
+from clause_env.readers.base import CutAnswers, LanguageModel, PathReader, Reader, read_answers
 
-__all__ = ["LanguageModel", "PathReader", "Reader", "get_reader", "read_answers"]
+__all__ = ["CutAnswers", "LanguageModel", "PathReader", "Reader", "get_reader", "read_answers"]
 
 VERDICT_PREFIX = "verdict:"  # Then the file of a trained verdict reader.
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from clause_env.data.questions import REFUTED, SUPPORTED
 from clause_env.errors import ClauseError
@@ -14,6 +17,19 @@ from clause_env.text.tokenizer import DEFAULT_TOKENIZER
 _VERDICTS = dict.fromkeys(("yes", "true", SUPPORTED), SUPPORTED) | dict.fromkeys(
     ("no", "not", "false", REFUTED), REFUTED
 )
+MAX_REPLY_TOKENS = 2048
+# Some chat templates open the block themselves, so that the reply holds only its end.
+_THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL)
+_BULLET = re.compile(r"\A(?:[-*•]|\d{1,3}[.)])\s+")
+
+
+class Reply(NamedTuple):
+    text: str
+    cut: bool = False  # The model was stopped before it had finished.
+
+
+class CutAnswers(list[str]):
+    """What a reader returns in place of a plain list when there would have been more."""
 
 
 class Reader(ABC):
@@ -46,8 +62,8 @@ class LanguageModel(Reader):
     """A reader that continues a prompt."""
 
     @abstractmethod
-    def complete(self, prompts: Sequence[str]) -> list[str]:
-        """The model's reply to each prompt."""
+    def complete(self, prompts: Sequence[str]) -> list[Reply]:
+        """The model's reply to each prompt, without its thinking."""
 
     def read(self, questions: Sequence[str], contexts: Sequence[Context]) -> list[list[str]]:
         replies = self.complete([self.prompt(q, context) for q, context in zip(questions, contexts, strict=True)])
@@ -68,12 +84,41 @@ def require_questions(contexts: Sequence[Context]) -> None:
         raise ClauseError("this reader cannot judge claims; use verdict, or a generative hf: or openai: model")
 
 
-def _parse(reply: str, context: Context) -> list[str]:
-    line = next(iter(reply.strip().splitlines()), "")
+def without_thinking(text: str) -> str:
+    """Empty if the thinking never ends."""
+    text = _THINKING.sub("", text).strip()
+    return "" if text.startswith("<think") else text
+
+
+def reader_limit(name: str, default: int) -> int:
+    variable = f"CLAUSE_READER_{name.upper()}"
+    value = os.environ.get(variable, str(default))
+    if not value.isdecimal():
+        raise ClauseError(f"{variable} must be a whole number; got {value!r}")
+    return int(value)
+
+
+def _parse(reply: Reply, context: Context) -> list[str]:
+    lines, ends_early = _answer_lines(reply.text)
     if context.claim:
-        return [_VERDICTS[key] for key in word_keys(line) if key in _VERDICTS][:1]
-    parts = [line] if context.graph.has_documents else line.split(";")
-    return [part.strip() for part in parts if part.strip()]
+        return [_VERDICTS[key] for line in lines[:1] for key in word_keys(line) if key in _VERDICTS][:1]
+    if context.graph.has_documents:
+        parts, ends_early = lines[:1], ends_early or len(lines) > 1
+    else:
+        parts = [part.strip() for line in lines for part in line.split(";")]
+    cut = reply.cut and not ends_early
+    answers = list(dict.fromkeys(filter(None, parts[:-1] if cut else parts)))
+    return CutAnswers(answers) if cut else answers
+
+
+def _answer_lines(text: str) -> tuple[list[str], bool]:
+    """The first line, or the whole of a list with one name on each, and whether more text follows."""
+    lines = [line.strip() for line in text.strip().splitlines()]
+    if len(lines) > 1 and lines[0].endswith(":"):
+        lines = lines[1 if lines[1] else 2 :]
+    paragraph = lines[: lines.index("")] if "" in lines else lines
+    answers = [_BULLET.sub("", line) for line in paragraph] if len(paragraph) > 1 else paragraph
+    return answers, len(paragraph) < len(lines)
 
 
 def read_answers(reader: Reader, questions: Sequence[str], contexts: Sequence[Context]) -> list[list[str]]:

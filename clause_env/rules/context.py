@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+import math
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from clause_env.budget import Costs
 from clause_env.graph.names import relation_words
 from clause_env.graph.store import Graph
 from clause_env.rules.paths import Edge, Shape, Trail, forward
@@ -66,10 +68,13 @@ class Context:
         self.item_set: set[Item] = set()
         self.ends: set[int] = set()
         self.text, self.tokens = "", 0
+        self.answer_ends: set[int] = set()  # Those of the paths that hold.
+        self.total: float = 0  # The length of the whole list, from the time that it is first cut.
         self._facts: set[Edge] = set()
         self._lines: dict[_Line, tuple[list[int], str]] = {}  # Each with its entries and its text.
 
-    def extended(self, items: Iterable[Item]) -> Context:
+    def extended(self, items: Iterable[Item], total: float = 0) -> Context:
+        """With more evidence. If that leaves it short of `total` answers, its last line says so."""
         new, added = Context(self.graph, self._counter, self.claim), tuple(items)
         new.items, new.item_set = self.items + added, self.item_set.union(added)
         new.ends = self.ends.union([item.end for item in added])
@@ -80,7 +85,11 @@ class Context:
                     changed[line] = list(self._lines[line][0]) if line in self._lines else []
                 changed[line].append(entry)
         new._lines = self._lines | {line: (entries, self._write(line, entries)) for line, entries in changed.items()}
-        new.text = "\n".join([text for _, text in new._lines.values()])
+        new.answer_ends = self.answer_ends.union([item.end for item in added if item.path and item.holds])
+        # The tally stays once the list is whole, so that a pick never has a negative cost.
+        new.total = total if self.total or len(new.answer_ends) < total else 0
+        tally = [_tally(len(new.answer_ends), new.total)] if new.total else []
+        new.text = "\n".join([text for _, text in new._lines.values()] + tally)
         new.tokens = self._counter.count(new.text)
         return new
 
@@ -101,16 +110,36 @@ class Context:
             quotes.append(total)
         return quotes
 
+    def affordable(self, items: Iterable[Item], caps: Costs) -> Iterator[Item]:
+        """The items that keep the facts and the quoted tokens within the caps. One that does not fit is skipped."""
+        facts, lines, tokens = set(self._facts), set(self._lines), self.tokens
+        for item in items:
+            fresh = [(line, entry) for line, entry in self._new_entries(item, set()) if _fact(line, entry) not in facts]
+            cost = sum(self._entry_tokens(line, entry, lines) for line, entry in fresh)
+            if tokens + cost <= caps.tokens and len(facts) + len(fresh) <= caps.edges:
+                tokens += cost
+                facts.update(_fact(line, entry) for line, entry in fresh)
+                lines.update(line for line, _ in fresh)
+                yield item
+
     def quote_sentence(self, sentence: int) -> int:
         """The quote for one sentence that the context lacks."""
         return self._entry_tokens((self.graph.passage(sentence), _SENTENCES, True), sentence, self._lines)
 
-    def fitted(self, items: list[Item], cap: float) -> Context:
+    def quote_tally(self) -> int:
+        """The quote for saying that the list is cut."""
+        return 0 if self.total else self._counter.count_piece(_tally(1, 2)) + self._counter.line_break
+
+    def fitted(self, items: list[Item], cap: float, total: float = 0) -> Context:
         """This context with as many of the leading items as keep its exact size within `cap`."""
         for taken in range(len(items), 0, -1):
-            if (context := self.extended(items[:taken])).tokens <= cap:
+            if (context := self.extended(items[:taken], total)).tokens <= cap:
                 return context
         return self
+
+    @property
+    def fact_count(self) -> int:
+        return len(self._facts)
 
     def evidence(self) -> list[Evidence]:
         return [self._describe(item) for item in self.items]
@@ -165,6 +194,15 @@ class Context:
             return count(" " + name) + (line[1] != _SENTENCES)
         left, label, right = self._parts(line, name)
         return count(left) + count(label) + count(" " + right) + (self._counter.line_break if lines else 0)
+
+
+def _fact(line: _Line, entry: int) -> Edge:
+    edge = (line[0], line[1], entry)
+    return edge if line[1] == _SENTENCES else forward(edge)
+
+
+def _tally(shown: int, total: float) -> str:
+    return f"({shown} of {total} shown)" if total < math.inf else f"({shown} shown; there may be more)"
 
 
 @lru_cache(maxsize=1 << 16)

@@ -11,11 +11,12 @@ from clause_env.graph.store import Graph
 from clause_env.linking.query import Query
 from clause_env.rules.actions import AGENTS, ARCHITECT, CURATOR, CUTS, ILLEGAL, NAVIGATOR, Choice, Verb, uncut
 from clause_env.rules.claims import ClaimFrontier
-from clause_env.rules.context import Context, Item
+from clause_env.rules.context import Context
 from clause_env.rules.frontier import MAX_FAN, Frontier
 from clause_env.rules.menu import Menu
-from clause_env.rules.paths import Edge, Fan, Offer, Trail, forward
+from clause_env.rules.paths import Edge, Fan, Offer, Shape, Trail, forward
 from clause_env.rules.text_progress import TextProgress
+from clause_env.rules.whole import WholeList, merged, whole_list
 from clause_env.text.tokenizer import TokenCounter
 
 MAX_POOL = 128
@@ -34,6 +35,11 @@ class Rules:
 
     def empty_context(self) -> Context:
         return Context(self.graph, self.counter, claim=self.claims)
+
+    @property
+    def lists(self) -> bool:
+        """Whether an answer is a list of entities, which is either whole or cut."""
+        return not self.claims and not self.graph.has_documents
 
     @cached_property
     def max_choices(self) -> int:
@@ -69,6 +75,7 @@ class Episode:
         self.choices: list[Choice] = []
         self.text_progress = TextProgress(rules.graph, query.text_scores) if query.text_scores else None
         self._menu = Menu(self.frontier)
+        self._lists: dict[Trail, WholeList] = {}  # Of the trails that answers were selected from.
         self._find_actor()
 
     @property
@@ -78,6 +85,14 @@ class Episode:
     @property
     def costs(self) -> Costs:
         return Costs(*self.spent)
+
+    @property
+    def timed_out(self) -> bool:
+        return self.truncated and len(self.moves) < self.rules.max_turns
+
+    def whole_list(self) -> WholeList:
+        """The answers of the selected trails, had nothing been cut."""
+        return merged(list(self._lists.values()))
 
     def remaining(self, agent: int) -> float:
         return self.budget.caps[agent] - self.spent[agent]
@@ -152,7 +167,7 @@ class Episode:
         if choice.offer:
             return self._add(choice.offer, width)
         if self.agent == CURATOR:
-            return self._select(self._menu.items_of(choice, self.context, width))
+            return self._select(choice, width)
         self.position = choice.trail if choice.trail and choice.trail.parent else None
         return 1
 
@@ -186,9 +201,13 @@ class Episode:
         self.position = fan.walked
         return 1
 
-    def _select(self, items: list[Item]) -> int:
-        before = self.context.tokens
-        self.context = self.context.fitted(items, self.budget.caps.tokens)
+    def _select(self, pick: Choice, width: int) -> int:
+        trail, before = pick.trail, self.context.tokens
+        if self.rules.lists and trail and trail.shape is not Shape.ABSENT and trail not in self._lists:
+            self._lists[trail] = whole_list(self.rules.graph, trail)
+            self.frontier.inspected += self._lists[trail].inspected
+        items, total = self._menu.items_of(pick, self.context, width), self.whole_list().total
+        self.context = self.context.fitted(items, self.budget.caps.tokens, total)
         self.picks += 1
         self._menu.note_pick()
         return self.context.tokens - before

@@ -8,7 +8,7 @@ from itertools import islice
 from clause_env.rules.actions import ILLEGAL, Choice, Verb, cut_widths, uncut
 from clause_env.rules.context import Context, Item
 from clause_env.rules.frontier import Frontier
-from clause_env.rules.paths import Fan, Trail
+from clause_env.rules.paths import Fan, Shape, Trail
 
 
 class Menu:
@@ -101,7 +101,11 @@ class Menu:
                 for end in trail.ends
                 if end not in context.ends and position(end) >= 0 and (cost := context.quote_sentence(end)) <= room
             ]
-        if not (quotes := context.quote(self._unchosen(trail, context), room)):
+        quotes = context.quote(self._unchosen(trail, context), room)
+        if quotes and not context.claim and trail.shape is not Shape.ABSENT:
+            whole = trail.share == 1 and next(islice(self._unchosen(trail, context), len(quotes), None), None) is None
+            quotes = _with_tally(quotes, context.quote_tally(), whole, room)
+        if not quotes:
             return []
         costs = tuple([ILLEGAL if width == ILLEGAL else quotes[width - 1] for width in cut_widths(len(quotes))])
         return [Choice(Verb.SELECT, trail, costs, len(quotes))]
@@ -113,3 +117,10 @@ class Menu:
                 item = items[end] = Item.of(trail, end)
             if item not in chosen:
                 yield item
+
+
+def _with_tally(quotes: list[int], tally: int, last_is_whole: bool, room: float) -> list[int]:
+    """A pick that leaves a list cut also pays for saying so."""
+    if last_is_whole:
+        return [quote + tally if quote + tally <= room else ILLEGAL for quote in quotes[:-1]] + quotes[-1:]
+    return [quote + tally for quote in quotes if quote + tally <= room]

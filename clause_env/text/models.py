@@ -1,12 +1,9 @@
-"""Loading pretrained models: quietly, from the local cache when they are in it, on the best device."""
+"""Loading pretrained models, on the best device."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
-from unittest.mock import patch
-
-from huggingface_hub import constants
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from clause_env.errors import ClauseError
 
@@ -17,23 +14,25 @@ Loaded = TypeVar("Loaded")
 
 
 def load_pretrained(load: Callable[..., Loaded], name: str, **options: object) -> Loaded:
-    """`load(name)`, without a request to the hub if the files are already here."""
+    """`load(name)`, with any failure as one error that names the model."""
     try:
-        # With telemetry on, the hub's client makes a request of its own even for local files.
-        with patch.object(constants, "HF_HUB_DISABLE_TELEMETRY", True):
-            return load(name, local_files_only=True, **options)
-    except (OSError, ValueError, TypeError):
-        try:
-            return load(name, **options)
-        except (OSError, ValueError) as error:
-            raise ClauseError(f"cannot load the model {name!r}: {str(error).strip().splitlines()[0]}") from error
+        return load(name, **options)
+    except Exception as error:  # The hub's client and each file format have exceptions of their own.
+        raise ClauseError(f"cannot load the model {name!r}: {first_line(error)}") from error
 
 
-def quieten_transformers() -> None:
-    from transformers.utils import logging
+def first_line(error: Exception) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
+
+def load_tokenizer(name: str, **options: object) -> Any:
+    from transformers import AutoTokenizer
+
+    tokenizer = load_pretrained(AutoTokenizer.from_pretrained, name, **options)
+    # Where it finds only a model's config.json, transformers makes a tokenizer with no words and does not raise.
+    if not tokenizer.decode(tokenizer.encode("a"), skip_special_tokens=True).strip():
+        raise ClauseError(f"cannot load the model {name!r}: its tokenizer's files are missing")
+    return tokenizer
 
 
 def best_device() -> torch.device:
@@ -46,5 +45,8 @@ def fast_dtype() -> torch.dtype:
     """bfloat16 where the hardware computes in it (about three times as fast); elsewhere it is emulated and slow."""
     import torch
 
-    native = torch.cuda.is_bf16_supported() if torch.cuda.is_available() else torch.cpu._is_avx512_bf16_supported()
+    if torch.cuda.is_available():
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32

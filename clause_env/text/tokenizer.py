@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 from tokenizers.pre_tokenizers import ByteLevel
 
-from clause_env.text.models import load_pretrained
+from clause_env.text.models import load_pretrained, load_tokenizer
 
 DEFAULT_TOKENIZER = "openai-community/gpt2"
 _LINE_BREAK = re.compile(r"\n(?<=\S\n)")
@@ -66,17 +64,9 @@ def _keeps_words(tokenizer: Tokenizer) -> bool:
 
 
 def _load(name: str) -> Tokenizer:
-    local = Path(name) / "tokenizer.json"
-    if local.is_file():
-        return Tokenizer.from_file(str(local))
-    try:
-        file = load_pretrained(hf_hub_download, name, filename=local.name)
-    except ValueError:
-        # Older models ship only a vocabulary, which transformers converts.
-        from transformers import AutoTokenizer
-
-        return Tokenizer.from_str(load_pretrained(AutoTokenizer.from_pretrained, name).backend_tokenizer.to_str())
-    return Tokenizer.from_file(file)
+    if name == DEFAULT_TOKENIZER:  # This spares importing transformers, which takes seconds.
+        return load_pretrained(Tokenizer.from_pretrained, name)
+    return load_tokenizer(name).backend_tokenizer
 
 
 @cache

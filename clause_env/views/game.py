@@ -32,6 +32,7 @@ from clause_env.views.forking import limit_threads_if_forked
 _BOUND = 20.0
 _LINKED_TOGETHER = 64
 _STEP_COSTS = ("edge_cost", "latency_cost", "token_cost")
+_RESET_OPTIONS = ("question", "caps", "prices")
 _WHOLE_NUMBERS = (int, np.integer, np.ndarray)
 _TOTALS = tuple(f"total_{name}" for name in COST_NAMES)
 
@@ -137,6 +138,9 @@ class Game:
     def reset(self, random: np.random.Generator, options: Mapping[str, Any] | None) -> None:
         limit_threads_if_forked()
         options = options or {}
+        # PettingZoo's API tests pass a key called "options".
+        if unknown := [key for key in options if key not in (*_RESET_OPTIONS, "options")]:
+            raise ClauseError(f"unknown reset option {unknown[0]!r}; choose from {', '.join(_RESET_OPTIONS)}")
         budget = self._budget.override(options.get("caps"), options.get("prices"))
         asked = options.get("question")
         if asked is None:

@@ -4,59 +4,24 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from clause_env.budget import Budget, Costs, Overrides
+from clause_env.budget import Budget, Overrides
 from clause_env.data.questions import Question
 from clause_env.errors import ClauseError
 from clause_env.graph.store import Graph
 from clause_env.linking.linker import Linker
 from clause_env.readers import Reader, get_reader, read_answers
-from clause_env.rules.context import Evidence
 from clause_env.rules.episode import Episode, Rules
-from clause_env.rules.trace import Decision, decisions
 from clause_env.text.encoder import get_encoder
 from clause_env.text.tokenizer import get_token_counter
+from clause_rllib.answering.results import Answer, Retrieval
 from clause_rllib.answering.run import Run
-from clause_rllib.policy.play import Team, collector_paused, play
+from clause_rllib.answering.status import Finding, ample_budget, judge, unknown_name
+from clause_rllib.policy.play import Team, play
 
-NO_EVIDENCE = "no evidence found"
 _LOCKSTEP = 512
-
-
-@dataclass(frozen=True)
-class Retrieval:
-    question: str
-    context: str  # Exactly what a reader gets. Empty if no evidence was found.
-    evidence: list[Evidence]
-    costs: Costs
-    trace: list[Decision]
-    truncated: bool  # The deadline or the limit on turns came first.
-
-    @classmethod
-    def of(cls, episode: Episode) -> Retrieval:
-        context = episode.context
-        return cls(
-            episode.query.text, context.text, context.evidence(), episode.costs, decisions(episode), episode.truncated
-        )
-
-
-@dataclass(frozen=True)
-class Answer(Retrieval):
-    answers: list[str]  # Best first. Empty if no evidence was found.
-
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "question": self.question,
-            "answers": self.answers,
-            "context": self.context,
-            "evidence": [piece.as_dict() for piece in self.evidence],
-            "costs": self.costs._asdict(),
-            "trace": [decision._asdict() for decision in self.trace],
-        }
 
 
 class Retriever:
@@ -98,6 +63,11 @@ class Retriever:
     def reader(self) -> Reader:
         return get_reader(self._reader) if isinstance(self._reader, str) else self._reader
 
+    @property
+    def reader_name(self) -> str | None:
+        """None if the reader was given as an object."""
+        return self._reader if isinstance(self._reader, str) else None
+
     def retrieve(
         self, question: str, *, caps: Overrides = None, prices: Overrides = None, deadline: float | None = None
     ) -> Retrieval:
@@ -108,7 +78,6 @@ class Retriever:
     ) -> Answer:
         return self.answer_batch([question], caps=caps, prices=prices, deadline=deadline)[0]
 
-    @collector_paused()
     def retrieve_batch(
         self,
         questions: Sequence[str],
@@ -117,7 +86,7 @@ class Retriever:
         prices: Overrides = None,
         deadline: float | None = None,
     ) -> list[Retrieval]:
-        return list(map(Retrieval.of, self.play(_questions(questions), self.budget.override(caps, prices), deadline)))
+        return list(map(Retrieval.of, self.find(_questions(questions), self.budget.override(caps, prices), deadline)))
 
     def answer_batch(
         self,
@@ -127,22 +96,40 @@ class Retriever:
         prices: Overrides = None,
         deadline: float | None = None,
     ) -> list[Answer]:
-        return self.read(self.play(_questions(questions), self.budget.override(caps, prices), deadline))
+        return self.read(self.find(_questions(questions), self.budget.override(caps, prices), deadline))
 
-    def read(self, episodes: Sequence[Episode]) -> list[Answer]:
-        answers = read_answers(self.reader, [e.query.text for e in episodes], [e.context for e in episodes])
-        return [Answer(**vars(Retrieval.of(e)), answers=found) for e, found in zip(episodes, answers, strict=True)]
+    def read(self, findings: Sequence[Finding]) -> list[Answer]:
+        readable = [finding for finding in findings if finding.status.has_answers]
+        texts, contexts = [f.episode.query.text for f in readable], [f.context for f in readable]
+        answers = iter(read_answers(self.reader, texts, contexts))
+        return [Answer.from_reader(f, next(answers) if f.status.has_answers else []) for f in findings]
 
-    def play(self, questions: Sequence[Question], budget: Budget, deadline: float | None = None) -> list[Episode]:
-        """The finished episodes themselves."""
+    def find(self, questions: Sequence[Question], budget: Budget, deadline: float | None = None) -> list[Finding]:
+        """Each question's evidence and status. Under a tight budget that takes a second search, with an ample one."""
         if deadline is not None and not deadline >= 0:
             raise ClauseError(f"the deadline is in seconds, 0 or more; got {deadline}")
         end = None if deadline is None else time.monotonic() + deadline
+        episodes = self.play(questions, budget, end)
+        ample = [
+            e if (roomy := ample_budget(e, self.budget)) == budget else Episode(self.rules, e.query, roomy)
+            for e in episodes
+        ]
+        self._finish([episode for episode in ample if not episode.done], end)
+        return [
+            unknown_name(e, self.linker.similar_names(e.query.unknown)) if e.query.unknown else judge(e, other)
+            for e, other in zip(episodes, ample, strict=True)
+        ]
+
+    def play(self, questions: Sequence[Question], budget: Budget, end: float | None = None) -> list[Episode]:
+        """The finished episodes themselves. `end` is on the monotonic clock."""
         episodes = [Episode(self.rules, query, budget) for query in self.linker.link(questions)]
+        self._finish(episodes, end)
+        return episodes
+
+    def _finish(self, episodes: Sequence[Episode], end: float | None) -> None:
         for first in range(0, len(episodes), _LOCKSTEP):
             batch = episodes[first : first + _LOCKSTEP]
             play(batch, Team(self.actors, self.linker.relation_vectors, batch), deadline=end)
-        return episodes
 
 
 def _questions(texts: Sequence[str]) -> list[Question]:

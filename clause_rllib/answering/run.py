@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 import shutil
 from dataclasses import asdict
 from functools import cached_property
@@ -33,7 +34,10 @@ class Run:
         try:
             self.dataset: str = manifest["dataset"]
             self.settings = Settings.from_json(manifest["settings"])
-        except (KeyError, TypeError) as error:
+            self.sample: str = manifest.get("sample") or ""
+            if not isinstance(self.dataset, str) or not isinstance(self.sample, str):
+                raise TypeError("the data set's name and its sample question must be texts")
+        except (KeyError, TypeError, AttributeError, ClauseError) as error:
             raise ClauseError(f"{self.path / 'run.json'} is damaged ({error})") from error
         self.policy_path = self.path / "policy.safetensors"
         self.checkpoint_path = self.path / "checkpoint.pkl"
@@ -51,14 +55,17 @@ class Run:
             write_examples(draft / "train.jsonl", limited(dataset.train, settings.max_questions))
             write_examples(draft / "validation.jsonl", limited(dataset.validation, MAX_VALIDATION_QUESTIONS))
             write_examples(draft / "test.jsonl", dataset.test)
-            write_json(
-                draft / "run.json", {"format": RUN_FORMAT, "dataset": dataset.name, "settings": settings.to_json()}
-            )
+            about = {"dataset": dataset.name, "sample": dataset.sample, "settings": settings.to_json()}
+            write_json(draft / "run.json", {"format": RUN_FORMAT, **about})
         return cls(path)
 
     @cached_property
     def graph(self) -> Graph:
         return Graph(self.path / "graph")
+
+    @property
+    def resume_command(self) -> str:
+        return f"clause train --resume --out {shlex.quote(str(self.path))}"
 
     def reader_name(self, name: str | None = None) -> str:
         """`name`, or the run's own reader, as `get_reader` knows it."""
@@ -77,7 +84,7 @@ class Run:
 
     def load_policy(self) -> tuple[Actors, Costs]:
         if not self.policy_path.exists():
-            raise ClauseError(f"{self.path} has no policy yet; finish it with: clause train --resume --out {self.path}")
+            raise ClauseError(f"{self.path} has no policy; get one with: {self.resume_command}")
         try:
             with safe_open(self.policy_path, "pt") as file:
                 about = json.loads(file.metadata()["clause"])
@@ -88,7 +95,9 @@ class Run:
             actors.load_state_dict(weights)
             return actors.eval(), Costs(**about["prices"])
         except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise ClauseError(f"{self.policy_path} is damaged: {error}") from error
+            raise ClauseError(
+                f"{self.policy_path} is damaged ({error}); restore it with: {self.resume_command}"
+            ) from error
 
 
 def require_unused(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -24,7 +25,6 @@ from clause_env.linking.words import Words
 from clause_env.readers import Reader
 from clause_env.rules.context import Item
 from clause_env.rules.episode import Rules
-from clause_env.rules.paths import forward
 from clause_rllib.answering.evaluation import Gathered
 
 MAX_RANKED = 400
@@ -108,15 +108,15 @@ class Corpus:
 
 
 class Baseline(ABC):
-    """Ranks evidence, and takes the best `keep` pieces as far as the caps allow.
+    """Ranks evidence, and takes the best `keep` pieces that fit the caps and its own limit on `tokens`.
 
     It is charged only for the edges that reach its context, however many it looked at.
     """
 
     options: ClassVar[dict[str, Sequence[Any]]] = {}  # The settings to try on validation questions.
 
-    def __init__(self, corpus: Corpus, keep: int = MAX_RANKED, **settings: Any) -> None:
-        self.corpus, self.graph, self.keep = corpus, corpus.graph, keep
+    def __init__(self, corpus: Corpus, keep: int = MAX_RANKED, tokens: float = math.inf, **settings: Any) -> None:
+        self.corpus, self.graph, self.keep, self.tokens = corpus, corpus.graph, keep, tokens
         self.settings = {name: values[0] for name, values in self.options.items()} | settings
 
     @abstractmethod
@@ -124,7 +124,11 @@ class Baseline(ABC):
 
     def __call__(self, questions: Sequence[Question], budget: Budget) -> list[Gathered]:
         rankings = self.rank(questions, self.corpus.linker.link(questions), budget)
-        return [fill(self.corpus.rules, ranking, self.keep, budget) for ranking in rankings]
+        return [self.gather(ranking, budget) for ranking in rankings]
+
+    def gather(self, ranking: Ranking, budget: Budget) -> Gathered:
+        own = budget.override({"tokens": min(self.tokens, budget.caps.tokens)})
+        return fill(self.corpus.rules, ranking, self.keep, own)
 
     def question_vectors(self, queries: Sequence[Query]) -> list[np.ndarray]:
         """Of the whole questions. A query's own vector has the topic masked."""
@@ -134,14 +138,7 @@ class Baseline(ABC):
 
 
 def fill(rules: Rules, ranking: Ranking, keep: int, budget: Budget) -> Gathered:
-    empty, items = rules.empty_context(), list(islice(ranking.items, keep))
-    items = items[: len(empty.quote(items, budget.caps.tokens))]
-    edges: set = set()
-    counts = [0]
-    for item in items:
-        edges.update(map(forward, item.path) if item.path else [item.end])
-        if len(edges) > budget.caps.edges:
-            break
-        counts.append(len(edges))
-    context = empty.fitted(items[: len(counts) - 1], budget.caps.tokens)
-    return Gathered(context, Costs(counts[len(context.items)], ranking.steps, context.tokens))
+    empty = rules.empty_context()
+    items = list(islice(empty.affordable(islice(ranking.items, MAX_RANKED), budget.caps), keep))
+    context = empty.fitted(items, budget.caps.tokens)
+    return Gathered(context, Costs(context.fact_count, ranking.steps, context.tokens))

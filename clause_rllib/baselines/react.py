@@ -45,7 +45,7 @@ class React(Baseline):
             live = []
             for (walk, menu), reply in zip(menus, replies, strict=True):
                 allowed = [*menu, _FINISH] if walk.steps else list(menu)
-                choice = process.extractOne(reply, allowed, scorer=fuzz.ratio, processor=utils.default_process)
+                choice = process.extractOne(reply.text, allowed, scorer=fuzz.ratio, processor=utils.default_process)
                 if choice and choice[0] in menu:
                     walk.ends, walk.steps = menu[choice[0]], walk.steps + 1
                     walk.found = [*walk.found, *walk.ends] if self.graph.has_documents else [*walk.ends, *walk.found]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 CAP_OPTIONS = {"edges": "edges", "steps": "steps", "tokens": "tokens"}
@@ -29,7 +30,15 @@ def chosen(options: argparse.Namespace, names: dict[str, str]) -> dict[str, floa
     return {cost: value for cost, name in names.items() if (value := getattr(options, name)) is not None}
 
 
-def build_parser() -> argparse.ArgumentParser:
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    """Options may stand between a command's other arguments, which argparse allows only without subcommands."""
+    parser, commands = _parsers()
+    if arguments and arguments[0] in commands:
+        return commands[arguments[0]].parse_intermixed_args(arguments[1:])
+    return parser.parse_args(arguments)
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser(prog="clause", description="Budgeted question answering over a graph.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module, summary, add_arguments in (
@@ -41,7 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         command.set_defaults(module=module)
         add_arguments(command)
-    return parser
+    return parser, commands.choices
 
 
 def _add_train(parser: argparse.ArgumentParser) -> None:

@@ -21,10 +21,10 @@ def run(options: Namespace) -> None:
     budget = retriever.budget.override(chosen(options, CAP_OPTIONS), chosen(options, PRICE_OPTIONS))
 
     def ask(text: str) -> None:
-        episodes = retriever.play([Question(text)], budget)
-        answer = retriever.read(episodes)[0]
+        findings = retriever.find([Question(text)], budget)
+        answer = retriever.read(findings)[0]
         if options.html:
-            write_page(options.html, episodes[0], answer)
+            write_page(options.html, findings[0].episode, answer)
         print(json.dumps(answer.as_dict()) if options.json else format_answer(answer), flush=True)
 
     if options.question is not None:

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import importlib
+import io
 import logging
+import os
 import signal
 import sys
 from collections.abc import Sequence
 
-from clause_rllib.cli.arguments import build_parser
+from clause_rllib.cli.arguments import parse
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = build_parser().parse_args(arguments)
+    options = parse(sys.argv[1:] if arguments is None else arguments)
+    _log_to_stderr()
+    _prepare_terminal()
     from clause_env.errors import ClauseError
 
-    _log_to_stderr()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         importlib.import_module(f"clause_rllib.cli.{options.module}").run(options)
@@ -26,6 +29,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("clause: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def _prepare_terminal() -> None:
+    # Bytes that are not text then fail their own question alone, and any name can be printed.
+    for stream, errors in ((sys.stdin, "surrogateescape"), (sys.stdout, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=errors)
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 
 def _log_to_stderr() -> None:

@@ -5,18 +5,16 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from clause_rllib.answering.retriever import NO_EVIDENCE, Answer
+from clause_rllib.answering.results import Answer
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _COLUMNS = ("questions", "em", "f1", "support_f1", "joint_f1", "edges", "steps", "tokens", "violations")
 
 
 def format_answer(answer: Answer) -> str:
-    lines = [f"Answer: {'; '.join(answer.answers) or NO_EVIDENCE}"]
+    lines = [f"Answer: {answer.headline}", f"Status: {answer.status}" + f". {answer.message}" * bool(answer.message)]
     if answer.context:
         lines += ["Evidence:", *(f"  {line}" for line in answer.context.split("\n"))]
-    elif answer.answers:
-        lines.append(f"Evidence: {NO_EVIDENCE}, so this is a guess from the wording")
     if moves := [decision for decision in answer.trace if decision.action != "STOP"]:
         lines += ["Decisions:", *(f"  {decision}" for decision in moves)]
     lines.append("Costs: " + ", ".join(f"{amount} {name}" for name, amount in answer.costs._asdict().items()))

@@ -14,7 +14,9 @@ from clause_env.generation.phrases import read_phrasings
 from clause_env.graph.store import Graph
 from clause_env.importing.loading import load_documents, load_graph
 from clause_env.linking.linker import Linker
+from clause_env.plugins import is_plugin
 from clause_env.text.encoder import DEFAULT_ENCODER, get_encoder
+from clause_rllib.answering.run import Run
 from clause_rllib.training.teachers import is_reachable
 
 log = logging.getLogger(__name__)
@@ -61,6 +63,17 @@ def chosen_dataset(options: Namespace) -> Dataset:
     dataset = labelled_dataset(linker, load_questions(options.questions, graph, own_passages=False)[1])
     _report_coverage(linker, dataset)
     return dataset
+
+
+def has_source(run: Run, options: Namespace) -> bool:
+    """Whether the data that the options name, if any, are those that the run was made from."""
+    if options.questions or options.phrasings or options.data or is_plugin(options.dataset or ""):
+        name = options.dataset or (None if options.graph or options.documents else run.dataset)
+        dataset = chosen_dataset(Namespace(**vars(options) | {"dataset": name, "encoder": run.settings.encoder}))
+        asked = [e.question for e in limited(dataset.train, run.settings.max_questions)]
+        return dataset.graph.identity == run.graph.identity and asked == [e.question for e in run.examples("train")]
+    graph = chosen_graph(options)
+    return options.dataset in (None, run.dataset) and (graph is None or graph.identity == run.graph.identity)
 
 
 def _report_coverage(linker: Linker, dataset: Dataset) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import shlex
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import fields, replace
 from itertools import count, takewhile
@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from clause_env.budget import COST_NAMES
-from clause_env.data.questions import limited
+from clause_env.data.questions import Example, Question, limited
 from clause_env.errors import ClauseError
 from clause_env.files import write_json
+from clause_env.linking.entities import without_brackets
 from clause_env.readers import get_reader
 from clause_env.rewards import get_reward
 from clause_env.text.encoder import get_encoder
@@ -25,7 +26,7 @@ from clause_rllib.answering.retriever import Retriever
 from clause_rllib.answering.run import Run, require_unused
 from clause_rllib.cli.arguments import CAP_OPTIONS, PRICE_OPTIONS, chosen
 from clause_rllib.cli.report import format_answer, format_scores
-from clause_rllib.cli.sources import chosen_dataset, source_name
+from clause_rllib.cli.sources import chosen_dataset, has_source, source_name
 from clause_rllib.launcher import ray_session
 from clause_rllib.settings import PLACEMENT, Settings, default_settings, parse_setting
 from clause_rllib.training.loop import train
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 
 _RUNS = Path("runs")
 _QUESTIONS_READ_BY_A_MODEL = 1000
+_SAMPLE_LENGTH = 45  # Characters.
 
 
 def run(options: Namespace) -> None:
@@ -50,6 +52,8 @@ def _existing_run(options: Namespace) -> Run:
     trained.settings = replace(trained.settings, **{name: getattr(asked, name) for name in PLACEMENT})
     if asked != trained.settings:
         raise ClauseError(f"--resume continues with the settings in {trained.path / 'run.json'}; it cannot change them")
+    if not has_source(trained, options):
+        raise ClauseError(f"--resume continues on the graph and questions in {trained.path}; it cannot change them")
     return trained
 
 
@@ -103,8 +107,13 @@ def _show_results(trained: Run) -> None:
     summary = evaluate(clause_method(retriever), retriever.reader, examples, retriever.budget).summary()
     write_json(trained.path / "test_scores.json", summary)
     print(f"\nTest scores\n{format_scores(summary)}\n")
-    fitting = [e.question for e in examples if e.group == "2-hop" and 1 < len(e.gold.answers) <= 5]
-    # Of generated questions, those that ask for a list read best.
-    sample = min(fitting, key=lambda q: (not q.text.startswith("list the"), len(q.text)), default=examples[0].question)
-    print(f"Question: {sample.text}\n{format_answer(retriever.read(retriever.play([sample], retriever.budget))[0])}")
+    sample = Question(trained.sample) if trained.sample else _plainest(examples)
+    answer = retriever.read(retriever.find([sample], retriever.budget))[0]
+    print(f"Question: {without_brackets(sample.text)}\n{format_answer(answer)}")
     print(f'\nAsk your own: clause ask {shlex.quote(str(trained.path))} "..."')
+
+
+def _plainest(examples: Sequence[Example]) -> Question:
+    """Of generated questions, the short ones that have the form of a question read best."""
+    asking = [e for e in examples if e.question.text.lower().startswith("wh") and 0 < len(e.gold.answers) <= 5]
+    return min((e.question for e in asking or examples), key=lambda question: abs(len(question.text) - _SAMPLE_LENGTH))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from clause_rllib.answering.retriever import Retrieval
+from clause_rllib.answering.results import Retrieval
 
 
 def documents_of(retrieval: Retrieval) -> list[tuple[str, dict[str, Any]]]:
     """The context as one text with its metadata, so that the token cap holds for it; nothing without evidence."""
-    metadata = {**retrieval.costs._asdict(), "evidence": [piece.as_dict() for piece in retrieval.evidence]}
+    evidence = [piece.as_dict() for piece in retrieval.evidence]
+    metadata = {**retrieval.verdict(), **retrieval.costs._asdict(), "evidence": evidence}
     return [(retrieval.context, metadata)] if retrieval.context else []

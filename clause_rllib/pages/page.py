@@ -11,15 +11,17 @@ from clause_env.budget import COST_NAMES
 from clause_env.files import atomic_path
 from clause_env.rules.episode import Episode
 from clause_env.rules.trace import Decision
-from clause_rllib.answering.retriever import NO_EVIDENCE, Answer
+from clause_rllib.answering.results import Answer
 from clause_rllib.pages.drawing import draw_subgraph
 
 
 def write_page(path: Path, episode: Episode, answer: Answer) -> None:
-    costs = zip(COST_NAMES, episode.costs, episode.budget.caps, strict=True)
+    costs = zip(COST_NAMES, answer.costs, episode.budget.caps, strict=True)
     page = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).substitute(
         question=escape(answer.question),
-        answer=escape("; ".join(answer.answers) or NO_EVIDENCE),
+        answer=escape(answer.headline),
+        status=answer.status,
+        message=escape(answer.message),
         costs="".join(
             f"<span>{spent}{'' if cap == math.inf else f' of {cap}'} {name}</span>" for name, spent, cap in costs
         ),

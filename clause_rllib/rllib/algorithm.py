@@ -26,7 +26,7 @@ from clause_rllib.rllib.callback import LagrangeCallback
 from clause_rllib.rllib.learner import LCMAPPOLearner, as_batch
 from clause_rllib.rllib.module import ClauseModule
 from clause_rllib.rllib.noise import without_restart_error
-from clause_rllib.rllib.placement import place
+from clause_rllib.rllib.placement import place, usable_resources
 from clause_rllib.rllib.runner import PRICES, BatchedEnvRunner, Sample
 from clause_rllib.rllib.shipment import Shipment
 from clause_rllib.settings import Settings
@@ -58,7 +58,7 @@ class LCMAPPOConfig(AlgorithmConfig):
 
     def task(self, workload: Workload, settings: Settings) -> LCMAPPOConfig:
         """What to train on, and how. Ray must be running."""
-        where = place(settings, ray.cluster_resources(), torch.cuda.is_available())
+        where = place(settings, usable_resources(), torch.cuda.is_available())
         if where.runners > (free := ray.available_resources().get("CPU", 0)):
             log.warning("Only %d of the cluster's cores are free; training will wait for %d.", free, where.runners)
         self.settings, self.shipment = settings, Shipment(workload)

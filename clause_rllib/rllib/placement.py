@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import ray
+import torch
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
 from clause_env.errors import ClauseError
 from clause_rllib.settings import Settings
 
@@ -16,6 +20,24 @@ class Placement(NamedTuple):
     runners: int
     learners: int
     gpus: float  # For each learner.
+
+
+def usable_resources() -> dict[str, float]:
+    """The cores, and the GPUs that torch can use. Ray also counts those that it cannot, such as Apple's."""
+    cards = {node["NodeID"]: count for node in ray.nodes() if node["Alive"] and (count := node["Resources"].get("GPU"))}
+    here = ray.get_runtime_context().get_node_id()
+
+    def has_cuda(node: str) -> bool:
+        if node == here:
+            return torch.cuda.is_available()
+        return ray.get(_has_cuda.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False)).remote())
+
+    return ray.cluster_resources() | {"GPU": sum(count for node, count in cards.items() if has_cuda(node))}
+
+
+@ray.remote(num_cpus=0, max_calls=1)
+def _has_cuda() -> bool:
+    return torch.cuda.is_available()
 
 
 def place(settings: Settings, resources: Mapping[str, float], driver_has_gpu: bool) -> Placement:
@@ -38,6 +60,8 @@ def place(settings: Settings, resources: Mapping[str, float], driver_has_gpu: bo
             f"runners and learners need a core each; {runners + learning} were asked for, and Ray has {cores}"
         )
     if gpus * max(1, learners) > (cards if learners else driver_has_gpu):
-        where = f"Ray has {cards:g}" if learners else f"the driver has {driver_has_gpu:d} to learn on"
+        where = (
+            f"Ray has {cards:g} that torch can use" if learners else f"the driver has {driver_has_gpu:d} to learn on"
+        )
         raise ClauseError(f"{gpus * max(1, learners):g} GPUs were asked for, and {where}")
     return Placement(runners, learners, gpus)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-import shlex
+import math
 import shutil
 import time
 from typing import TYPE_CHECKING
@@ -47,6 +47,11 @@ def train(run: Run, reward: Reward | None = None) -> None:
     try:
         with FileLock(run.path / ".lock", timeout=0):
             remove_drafts(run.path)
+            if run.policy_path.exists() and not run.checkpoint_path.exists():
+                raise ClauseError(
+                    f"{run.path} has a policy but no {run.checkpoint_path.name} to go on from. "
+                    "The policy is kept; to train again, choose another --out"
+                )
             _Training(run, reward).go()
     except Timeout as error:
         raise ClauseError(f"another process is training {run.path}") from error
@@ -55,7 +60,7 @@ def train(run: Run, reward: Reward | None = None) -> None:
 
 
 def _how_to_resume(run: Run) -> str:
-    return f"No checkpoint was damaged; continue with: clause train --resume --out {shlex.quote(str(run.path))}"
+    return f"No checkpoint was damaged; continue with: {run.resume_command}"
 
 
 class _Training:
@@ -111,17 +116,32 @@ class _Training:
             if network:
                 algorithm.load_network(network)
                 self._checkpoint.warm_seconds = self._seconds
+                self._save(algorithm)
             else:
                 algorithm.set_state(self._checkpoint.algorithm)
                 self._began = time.monotonic() - self._checkpoint.seconds
                 log.info("Continuing from iteration %d.", algorithm.iteration)
+                self._recover_policy()
             with Monitor(self._run.path, None if network else algorithm.iteration) as monitor:
-                if network:
+                if self._checkpoint.best == -math.inf:
                     self._validate_and_save(algorithm, monitor)
                 self._iterate(algorithm, monitor)
         finally:
             algorithm.stop()
         log.info("Trained for %d iterations in %.0f s.", algorithm.iteration, self._seconds)
+
+    def _recover_policy(self) -> None:
+        run, checkpoint = self._run, self._checkpoint
+        try:
+            run.load_policy()
+            checkpoint.policy = checkpoint.policy or run.policy_path.read_bytes()
+        except ClauseError:
+            if not checkpoint.policy:
+                checkpoint.best = -math.inf  # The checkpoint's own weights take its place.
+                return
+            with atomic_path(run.policy_path) as draft:
+                draft.write_bytes(checkpoint.policy)
+            log.info("Restored %s from the checkpoint.", run.policy_path)
 
     def _first_network(self) -> ActorCritic:
         torch.manual_seed(self._settings.seed)
@@ -151,17 +171,16 @@ class _Training:
             elif self._seconds - self._checkpoint.seconds >= _SAVE_EVERY_SECONDS:
                 self._save(algorithm)
         if algorithm.iteration > first:
-            self._validate_and_save(algorithm, monitor, final=True)
+            self._validate_and_save(algorithm, monitor)
 
-    def _validate_and_save(self, algorithm: LCMAPPO, monitor: Monitor, final: bool = False) -> None:
-        actors, prices = algorithm.network.actors, algorithm.duals.prices
-        if final:
-            prices = settle_prices(actors, prices, self._workload, self._settings)
+    def _validate_and_save(self, algorithm: LCMAPPO, monitor: Monitor) -> None:
+        actors = algorithm.network.actors
+        prices = settle_prices(actors, algorithm.duals.prices, self._workload, self._settings)
         result = validate(actors, prices, self._held_out, self._settings)
         monitor.record_validation(algorithm.iteration, result, self._seconds)
         if result["score"] >= self._checkpoint.best:
             self._run.save_policy(actors, prices)
-            self._checkpoint.best = result["score"]
+            self._checkpoint.best, self._checkpoint.policy = result["score"], self._run.policy_path.read_bytes()
         self._save(algorithm)
 
     def _save(self, algorithm: LCMAPPO) -> None:

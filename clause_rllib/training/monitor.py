@@ -6,7 +6,6 @@ import json
 import logging
 import os
 import time
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from tensorboardX.summary import scalar
 from tqdm import tqdm
 
 from clause_env.budget import COST_NAMES
+from clause_env.errors import ClauseError
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,14 @@ def _drop_later_rows(history: Path, iteration: int | None) -> None:
     """What was logged after the checkpoint is about to happen again, and its last line may be cut short."""
     history.touch()
     lines = [] if iteration is None else history.read_bytes().splitlines(keepends=True)
-    kept = takewhile(lambda line: line.endswith(b"\n") and json.loads(line)["iteration"] <= iteration, lines)
+    kept = []
+    for number, line in enumerate(lines, 1):
+        try:
+            if not line.endswith(b"\n") or json.loads(line)["iteration"] > iteration:
+                break
+        except (ValueError, KeyError, TypeError) as error:
+            raise ClauseError(f"{history}, line {number} is damaged. It is only a log: delete the line") from error
+        kept.append(line)
     os.truncate(history, sum(map(len, kept)))
 
 

@@ -12,7 +12,8 @@ from clause_rllib.training.workload import Workload, varied_budget
 
 _OVERSPEND_PENALTY, _SAMPLING_ERROR = 2.0, 0.02
 _MIN_VARIED_EPISODES = 600
-_SETTLING_QUESTIONS, _SETTLING_STEPS, _SETTLING_RANGE = 2000, 8, 1.5
+_SETTLING_QUESTIONS, _SETTLING_STEPS, _SETTLING_RANGE = 2000, 7, 1.5
+_FIRST_MULTIPLIER, _FIRST_RANGE = 0.1, 4.0
 
 
 def validate(actors: Actors, prices: Costs, workload: Workload, settings: Settings) -> dict[str, float]:
@@ -45,15 +46,23 @@ def settle_prices(actors: Actors, prices: Costs, workload: Workload, settings: S
     The multipliers hold the *sampling* policy to the targets. Near them it often mixes a cheap and a dear plan,
     and the greedy policy that users get would always take the same one.
     """
-    if not _has_targets(settings) or not any(prices):
+    if not _has_targets(settings):
         return prices
     questions = np.random.default_rng(0).permutation(workload.given)[:_SETTLING_QUESTIONS]
+
+    def mean_costs(prices: Costs) -> np.ndarray:
+        return outcomes(actors, workload, questions, [Budget(settings.caps, prices)] * len(questions))[1].mean(axis=0)
+
     low, high = -_SETTLING_RANGE, _SETTLING_RANGE
+    if not any(prices):
+        if not _overspend(free := mean_costs(prices), settings):
+            return prices
+        # Nothing has been learned to scale, as after the warm start, so the costs that are too high get a first price.
+        prices = Costs(*((free > settings.targets) * _FIRST_MULTIPLIER / np.array(settings.targets)).tolist())
+        low, high = -_FIRST_RANGE, _FIRST_RANGE
     for _ in range(_SETTLING_STEPS):
         middle = (low + high) / 2
-        budget = Budget(settings.caps, _scaled(prices, middle))
-        costs = outcomes(actors, workload, questions, [budget] * len(questions))[1]
-        low, high = (middle, high) if _overspend(costs.mean(axis=0), settings) else (low, middle)
+        low, high = (middle, high) if _overspend(mean_costs(_scaled(prices, middle)), settings) else (low, middle)
     return _scaled(prices, high)
 
 

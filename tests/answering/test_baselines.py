@@ -3,11 +3,13 @@ import pytest
 from clause_env import Budget
 from clause_env.data.questions import Question
 from clause_env.linking.linker import Linker
-from clause_env.readers import get_reader
+from clause_env.readers import Reader, get_reader
+from clause_env.rules.context import Item
 from clause_env.rules.episode import Rules
 from clause_env.text.encoder import get_encoder
 from clause_env.text.tokenizer import get_token_counter
-from clause_rllib.baselines.base import Corpus
+from clause_rllib import Retriever
+from clause_rllib.baselines.base import Corpus, Ranking, fill
 from clause_rllib.baselines.tuning import BASELINES, Methods
 from tests.support import FILMS, film_graph, passage_graph
 
@@ -44,6 +46,25 @@ def test_each_keeps_to_the_caps(name, caps):
     ):
         assert all(cost <= cap for cost, cap in zip(costs, budget.caps, strict=True))
         assert costs.tokens == get_token_counter().count(context.text)
+
+
+def test_a_piece_that_does_not_fit_is_skipped():
+    rules = Rules(passage_graph(), get_token_counter())
+    long, short = Item(2), Item(12)
+    budget = Budget().override({"tokens": rules.empty_context().extended([short]).tokens})
+    assert fill(rules, Ranking([long, short]), 1, budget).context.items == (short,)
+
+
+def test_a_baseline_leaves_the_cap_unfilled_where_its_reader_does_better_so(world_run, monkeypatch):
+    class Distracted(Reader):
+        def read(self, questions, contexts):
+            return [context.path_ends() * (context.tokens <= 64) for context in contexts]
+
+    retriever = Retriever(world_run, reader=Distracted())
+    examples = retriever.run.examples("validation")[:20]
+    monkeypatch.setattr(retriever.run, "examples", lambda split: examples)
+    gathered = Methods(retriever).get("ppr", Budget())([example.question for example in examples], Budget())
+    assert 0 < max(costs.tokens for _, costs in gathered) <= 64
 
 
 def test_tuning_reads_only_validation_questions(retriever, monkeypatch):

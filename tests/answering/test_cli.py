@@ -13,12 +13,14 @@ from clause_env.text.tokenizer import get_token_counter
 from tests.support import FILMS, PASSAGES
 
 QUESTION = "what is the capital of Peru?"
+FILMS_FILE = Path(__file__).parents[1] / "films.tsv"
 QUICK = ["--iterations", 1, "--set", "episodes_per_iteration=32", "--set", "warm_start=1500"]
 
 
 def test_training_ends_with_test_scores_and_an_answer_and_logs_only_its_progress(world_training):
     path, finished = world_training
     assert all(heading in finished.stdout for heading in ("Test scores", "Answer: ", "Evidence:", "Costs: "))
+    assert "Question: Which currencies are used in the countries that border Germany?" in finished.stdout
     assert "accuracy" in finished.stderr
     assert "warning" not in finished.stderr.lower()
     events = next((path / "tensorboard").iterdir()).read_bytes()
@@ -52,6 +54,32 @@ def test_ask_without_a_question_reads_lines(cli, world_run, monkeypatch):
     assert code == 1 and "2000 characters" in errors
 
 
+def test_options_may_stand_before_the_question(cli, world_run):
+    assert "Answer: Lima\nStatus: answered\n" in cli("ask", world_run, "--tokens", 64, QUESTION)[1]
+
+
+def test_a_line_in_another_encoding_fails_alone(cli, world_run, monkeypatch):
+    lines = f"capital of Côte d'Ivoire\n{QUESTION}\n".encode("cp1252")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(lines), "utf-8"))
+    code, out, errors = cli("ask", world_run)
+    assert code == 1 and "Answer: Lima" in out and "UTF-8" in errors
+
+
+@pytest.mark.parametrize("name", ["run.json", "graph/graph.json"])
+def test_a_null_anywhere_in_a_manifest_is_one_error_or_allowed(cli, world_run, tmp_path, name):
+    file = shutil.copytree(world_run, tmp_path / "run") / name
+    intact = json.loads(file.read_text())
+    changed = [intact | {key: None} for key in intact]
+    changed += [intact | {"settings": intact["settings"] | {key: None}} for key in intact.get("settings", ())]
+    refused = 0
+    for manifest in changed:
+        file.write_text(json.dumps(manifest))
+        code, out, errors = cli("ask", tmp_path / "run", QUESTION)
+        assert file.name in errors if code else "Answer: Lima" in out
+        refused += code
+    assert refused >= 0.7 * len(changed)
+
+
 def test_eval_reports_scores_within_the_caps(cli, world_run):
     free, tight = (
         json.loads(cli("eval", world_run, "--json", "--limit", 200, *caps)[1])
@@ -73,6 +101,8 @@ def test_a_price_above_any_gain_stops_the_spending(cli, world_run, cost):
         (["train", "hotpot"], "unknown data set 'hotpot'"),
         (["train", "--out", "RUN"], "already exists"),
         (["train", "--resume", "--out", "RUN", "--seed", "5"], "cannot change"),
+        (["train", "--resume", "--out", "RUN", "--graph", FILMS_FILE], "cannot change"),
+        (["train", "metaqa", "--resume", "--out", "RUN"], "cannot change"),
         (["train", "--target-edges", "-3"], "above 0"),
         (["train", "--set", "epochs=many"], "must be of type int"),
         (["train", "--trainer", "ppo"], "unknown trainer"),
@@ -181,6 +211,6 @@ def test_a_sweep_over_targets_trains_a_run_for_each(cli, ray, world_run, tmp_pat
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys; from clause_rllib.cli.main import build_parser; build_parser()"
+    code = "import sys; from clause_rllib.cli.main import parse; parse(['ask', 'run'])"
     code += "; print({'torch', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -7,7 +7,8 @@ import pytest
 
 from clause_env.importing.loading import load_graph
 from clause_env.rules.actions import Verb
-from clause_rllib.answering.retriever import Answer, Retrieval
+from clause_rllib.answering.results import Answer
+from clause_rllib.answering.status import Finding, Status
 from clause_rllib.pages.page import write_page
 from tests.support import act, hop, start
 
@@ -29,7 +30,7 @@ class Page(HTMLParser):
 
 def test_ask_writes_the_page_of_its_answer(cli, world_run, tmp_path):
     assert cli("ask", world_run, "what is the capital of Peru?", "--html", tmp_path / "page.html")[0] == 0
-    assert {"Lima", "Peru | capital | Lima"} <= set(Page((tmp_path / "page.html").read_text()).texts)
+    assert {"Lima", "answered", "Peru | capital | Lima"} <= set(Page((tmp_path / "page.html").read_text()).texts)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
@@ -38,7 +39,8 @@ def test_a_browser_shows_markup_in_names_as_text(tmp_path):
     episode = start(load_graph([("Peru", "capital", MARKUP)]), "what is the capital of [Peru] <b>")
     hop(episode, "capital")
     act(episode, "curator", Verb.SELECT)
-    write_page(tmp_path / "page.html", episode, Answer(**vars(Retrieval.of(episode)), answers=[MARKUP]))
+    finding = Finding(episode, episode.context, Status.PARTIAL, MARKUP)
+    write_page(tmp_path / "page.html", episode, Answer.from_reader(finding, [MARKUP]))
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
     flags += ["--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)

@@ -41,6 +41,11 @@ def test_a_deadline_that_has_passed_ends_the_search(retriever):
     assert not retriever.retrieve(QUESTION, deadline=600).truncated
 
 
+def test_retrieving_leaves_the_garbage_collector_alone(retriever, monkeypatch):
+    monkeypatch.setattr("gc.disable", pytest.fail)
+    assert retriever.retrieve(QUESTION).context
+
+
 def test_misuse_is_explained(retriever, world_run):
     with pytest.raises(ClauseError, match="list of questions"):
         retriever.answer_batch(QUESTION)

@@ -273,3 +273,9 @@ def test_the_environment_does_not_import_ray_or_the_training_stack():
     code = "from clause_env.views import aec, parallel, single_agent; import sys"
     code += "; print({'ray', 'clause_rllib'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("view", [make, make_parallel, make_single])
+def test_an_unknown_reset_option_is_named(view):
+    with pytest.raises(ClauseError, match="'cap'"):
+        view(dataset=heat()).reset(options={"cap": {"edges": 1}})

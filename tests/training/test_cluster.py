@@ -46,6 +46,15 @@ def test_a_wrong_address_is_refused_before_a_run_is_made(tmp_path, address, mess
     assert code == 1 and message in errors and not (tmp_path / "run").exists()
 
 
+def test_a_gpu_that_torch_cannot_use_is_left_alone(tmp_path):
+    run = small_run(tmp_path / "run", iterations=2, learners=None)
+    with loopback_cluster(cpus=2) as cluster:
+        cluster.add_node(num_cpus=1, num_gpus=1)
+        with resumed(run, "--address", cluster.address) as process:
+            code, errors = finish(process)
+    assert code == 0 and iteration(run) == 2, errors
+
+
 OPEN = replace(SMALL, runners=None, learners=None, episodes_per_iteration=512)
 
 

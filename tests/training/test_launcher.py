@@ -36,5 +36,6 @@ def test_a_ray_imported_too_early_is_refused():
 
 
 def test_a_normal_run_prints_nothing_but_its_own_progress(world_training):
-    own = re.compile(r"Read world|Warm start| *\d+ s, iteration|Trained for")
+    # Ray also says where it keeps its token, the first time that it starts on a machine.
+    own = re.compile(r"Read world|Warm start| *\d+ s, iteration|Trained for|.*Generated new authentication token")
     assert [line for line in world_training[1].stderr.splitlines() if not own.match(line)] == []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from clause_env.data.dataset import Dataset
@@ -12,10 +13,11 @@ from clause_env.graph.build import GraphSource, cached_graph
 
 TRIPLES = Path(__file__).with_name("world.tsv")
 PHRASINGS = Path(__file__).with_name("phrasings.json")
+_SAMPLE = "Which currencies are used in the countries that border Germany?"
 
 
 def load() -> Dataset:
     text = read_text(TRIPLES)
     rows = [line.split("\t") for line in text.splitlines()[1:]]
     graph = cached_graph(["world", text], lambda: GraphSource.from_triples(rows))
-    return generated_dataset("world", graph, 9000, read_phrasings(PHRASINGS))
+    return replace(generated_dataset("world", graph, 9000, read_phrasings(PHRASINGS)), sample=_SAMPLE)
