@@ -133,7 +133,7 @@ def _remedy(episode: Episode, ample: Episode) -> str:
     changes = _limits(episode, ample) or [
         f"raise the cap on {name} from {cap:,}" for name, cap, usual in tighter if cap < usual
     ]
-    sentences = [" and ".join(changes).capitalize() + "."] if changes else []
+    sentences = [", and ".join(changes).capitalize() + "."] if changes else []
     if any(fan.offer.size > MAX_FAN for trail in ample.pool if (fan := trail.fan)):
         sentences.append(f"One hop takes at most {MAX_FAN:,} edges.")
     return " ".join(sentences) or "The policy stopped within its budget."
