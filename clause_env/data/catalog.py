@@ -14,7 +14,7 @@ from clause_env.files import data_dir
 from clause_env.graph.store import Graph
 from clause_env.plugins import is_plugin, plugin_function
 
-_LOADERS: dict[str, Callable[[Path], Dataset]] = {
+BUILT_IN: dict[str, Callable[[Path], Dataset]] = {
     "world": lambda _: world.load(),
     "metaqa": metaqa.load,
     "hotpotqa": hotpotqa.load,
@@ -28,9 +28,9 @@ def load_dataset(name: str, data: str | Path | None = None) -> Dataset:
         if not isinstance(dataset := plugin_function(name)(), Dataset):
             raise ClauseError(f"{name} must return a clause_env.data.dataset.Dataset; got {type(dataset).__name__}")
         return dataset
-    if name not in _LOADERS:
-        raise ClauseError(f"unknown data set {name!r}; choose from {', '.join(_LOADERS)} or py:MODULE:FUNCTION")
-    return _LOADERS[name](data_dir(data) / name)
+    if name not in BUILT_IN:
+        raise ClauseError(f"unknown data set {name!r}; choose from {', '.join(BUILT_IN)} or py:MODULE:FUNCTION")
+    return BUILT_IN[name](data_dir(data) / name)
 
 
 def load_questions(path: Path, graph: Graph, own_passages: bool = True) -> tuple[Graph, list[Example]]:

@@ -26,6 +26,7 @@ STORE_FORMAT = 1
 MANIFEST = "graph.json"
 ANYTHING = -1  # In place of a node, in the finding that a node has no edge of some relation.
 _MANIFEST_TYPES = {"relations": list, "documents": bool, "edges": int, "duplicates": int, "files": dict}
+_REMEDY = "if it is in the cache, delete its folder; if it is in a run, restore it or ask with --graph or --documents"
 _CHECKED_BYTES = 32 << 20
 _FEW = 24  # Up to this many items, a Python loop beats a call of NumPy.
 
@@ -92,7 +93,7 @@ class Graph:
     def _open(self, name: str) -> pa.RecordBatch:
         path = self.path / f"{name}.arrow"
         if not path.is_file() or fingerprint(path) != self._manifest["files"].get(path.name):
-            raise ClauseError(f"{path} is missing or damaged; delete {self.path} and build the graph again")
+            raise ClauseError(f"{path} is missing or damaged; {_REMEDY}")
         return pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
 
     def _read_name(self, node: int) -> str:

@@ -28,7 +28,7 @@ _EMPTY_WORD_RARITY, _FUNCTION_WORD_RARITY, _NAME_RARITY, _MISSPELLED_RARITY = 1.
 _HONORIFICS = set(
     word_keys("the mr mrs ms dr prof professor sir president inc llc ltd plc corp corporation company gmbh")
 )
-_WITHIN_A_NAME = (" ", "-", ": ", "'", " of ", " of the ", " and the ")
+_WITHIN_A_NAME = (" ", "-", ": ", "'", " of the ", " and the ")
 _LONGEST_PHRASE, _MAX_PHRASES = 4, 64
 
 

@@ -20,6 +20,11 @@ _VERDICTS = dict.fromkeys(("yes", "true", SUPPORTED), SUPPORTED) | dict.fromkeys
 MAX_REPLY_TOKENS = 2048
 # Some chat templates open the block themselves, so that the reply holds only its end.
 _THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL)
+_NO_ANSWER = re.compile(
+    r"(?:unknown|unanswerable|n/a|no answer)\W*\Z"
+    r"|(?:I['’]m |I am )?sorry,|I (?:do not|don['’]t) know|I (?:cannot|can['’]t)\b",
+    re.IGNORECASE,
+)
 _BULLET = re.compile(r"\A(?:[-*•]|\d{1,3}[.)])\s+")
 
 
@@ -107,8 +112,19 @@ def _parse(reply: Reply, context: Context) -> list[str]:
     else:
         parts = [part.strip() for line in lines for part in line.split(";")]
     cut = reply.cut and not ends_early
-    answers = list(dict.fromkeys(filter(None, parts[:-1] if cut else parts)))
+    answers = [answer for part in parts[: -1 if cut else None] if part for answer in _answers_in(part, context)]
+    answers = list(dict.fromkeys(answers))
     return CutAnswers(answers) if cut else answers
+
+
+def _answers_in(part: str, context: Context) -> list[str]:
+    """None for "I don't know", and each name of a list that the model wrote with commas."""
+    if part in context.text:
+        return [part]
+    names = re.split(",? and |, ", part.removesuffix("."))
+    if len(names) > 1 and set(names) <= set(context.path_ends()):
+        return names
+    return [] if _NO_ANSWER.match(part) else [part]
 
 
 def _answer_lines(text: str) -> tuple[list[str], bool]:

@@ -84,7 +84,7 @@ class OpenAIReader(LanguageModel):
 
     async def _ask(self, client: openai.AsyncOpenAI, prompt: str) -> str:
         try:
-            reply = _answer_in((await self._request(client, prompt)).choices[0])
+            reply = _answer_in(await self._request(client, prompt))
             content = reply.encode()
         except (openai.OpenAIError, ValueError, AttributeError, LookupError, TypeError) as error:
             cause = str(error) if isinstance(error, ClauseError) else f"{type(error).__name__}: {error}"
@@ -132,7 +132,10 @@ def _refuses(error: openai.BadRequestError, option: str) -> bool:
     return f"'{option}'" in message and "support" in message
 
 
-def _answer_in(choice: Any) -> str:
+def _answer_in(response: Any) -> str:
+    if not getattr(response, "choices", None):
+        raise ClauseError("the reply is not a chat completion; does OPENAI_BASE_URL end in /v1?")
+    choice = response.choices[0]
     if choice.finish_reason in _UNFINISHED:
         raise ClauseError(_UNFINISHED[choice.finish_reason])
     if refusal := getattr(choice.message, "refusal", None):

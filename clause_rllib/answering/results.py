@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from clause_env.budget import Costs
+from clause_env.metrics import normalise
 from clause_env.readers import CutAnswers
 from clause_env.rules.context import Evidence
 from clause_env.rules.trace import Decision, decisions
@@ -61,6 +62,11 @@ class Answer(Retrieval):
             finding = finding._replace(status=Status.PARTIAL if answers else Status.UNSURE, message=message)
         elif finding.status.has_answers and not answers:
             finding = finding._replace(status=Status.UNSURE, message="The reader found no answer in the evidence.")
+        elif finding.episode.rules.lists and _leaves_some_out(answers, listed := finding.context.path_ends()):
+            message = (
+                f"The reader gave {len(answers):,} of the {len(listed):,} names in the evidence. {finding.message}"
+            )
+            finding = finding._replace(status=Status.PARTIAL, message=message.strip())
         return cls(**vars(Retrieval.of(finding)), answers=list(answers))
 
     @property
@@ -77,3 +83,7 @@ class Answer(Retrieval):
             "costs": self.costs._asdict(),
             "trace": [decision._asdict() for decision in self.trace],
         }
+
+
+def _leaves_some_out(answers: list[str], listed: list[str]) -> bool:
+    return 0 < len(answers) < len(listed) and set(map(normalise, answers)) < set(map(normalise, listed))

@@ -18,7 +18,7 @@ from clause_env.text.encoder import get_encoder
 from clause_env.text.tokenizer import get_token_counter
 from clause_rllib.answering.results import Answer, Retrieval
 from clause_rllib.answering.run import Run
-from clause_rllib.answering.status import Finding, ample_budget, judge, unknown_name
+from clause_rllib.answering.status import Finding, Status, ample_budget, judge, unknown_name
 from clause_rllib.policy.play import Team, play
 
 _LOCKSTEP = 512
@@ -115,10 +115,19 @@ class Retriever:
             for e in episodes
         ]
         self._finish([episode for episode in ample if not episode.done], end)
-        return [
+        findings = [
             unknown_name(e, self.linker.similar_names(e.query.unknown)) if e.query.unknown else judge(e, other)
             for e, other in zip(episodes, ample, strict=True)
         ]
+        if self.rules.lists and not budget.prices.edges and not budget.prices.tokens:
+            # A policy can cut a list that would have fitted, and without a price that saves nothing.
+            cut = [index for index, finding in enumerate(findings) if finding.status is Status.PARTIAL]
+            wide = [Episode(self.rules, episodes[index].query, budget) for index in cut]
+            self._finish(wide, end, widest=True)
+            for index, episode in zip(cut, wide, strict=True):
+                if (finding := judge(episode, ample[index])).status is Status.ANSWERED:
+                    findings[index] = finding
+        return findings
 
     def play(self, questions: Sequence[Question], budget: Budget, end: float | None = None) -> list[Episode]:
         """The finished episodes themselves. `end` is on the monotonic clock."""
@@ -126,10 +135,10 @@ class Retriever:
         self._finish(episodes, end)
         return episodes
 
-    def _finish(self, episodes: Sequence[Episode], end: float | None) -> None:
+    def _finish(self, episodes: Sequence[Episode], end: float | None, widest: bool = False) -> None:
         for first in range(0, len(episodes), _LOCKSTEP):
             batch = episodes[first : first + _LOCKSTEP]
-            play(batch, Team(self.actors, self.linker.relation_vectors, batch), deadline=end)
+            play(batch, Team(self.actors, self.linker.relation_vectors, batch, widest=widest), deadline=end)
 
 
 def _questions(texts: Sequence[str]) -> list[Question]:

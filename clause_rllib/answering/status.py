@@ -56,10 +56,9 @@ def judge(episode: Episode, ample: Episode) -> Finding:
     A policy that is short of budget may stop early or take a cheaper, wrong path. Only the comparison shows that.
     """
     context = episode.context
-    if episode.truncated or ample.timed_out:
-        cause = "The deadline" if episode.timed_out or ample.timed_out else "The limit on turns"
+    if episode.timed_out or ample.timed_out:
         status = Status.PARTIAL if context.items else Status.OVER_BUDGET
-        return Finding(episode, context, status, f"{cause} came before the search was over.")
+        return Finding(episode, context, status, "The deadline came before the search was over.")
     if not context.items:
         return _over_budget(episode, ample) if _has_answer(ample) else _unsure(episode)
     if episode.rules.lists:
@@ -128,12 +127,12 @@ def _limits(episode: Episode, ample: Episode) -> list[str]:
 
 
 def _remedy(episode: Episode, ample: Episode) -> str:
-    tighter = zip(COST_NAMES, episode.budget.caps, ample.budget.caps, strict=True)
-    # A policy also holds back under a cap that would have been just enough.
-    changes = _limits(episode, ample) or [
-        f"raise the cap on {name} from {cap:,}" for name, cap, usual in tighter if cap < usual
-    ]
+    changes = _limits(episode, ample)
+    if not changes and len(ample.context.items) > len(episode.context.items):
+        # A policy also holds back under a cap that would have been just enough.
+        tighter = zip(COST_NAMES, episode.budget.caps, ample.budget.caps, strict=True)
+        changes = [f"raise the cap on {name} from {cap:,} to {usual:,}" for name, cap, usual in tighter if cap < usual]
     sentences = [", and ".join(changes).capitalize() + "."] if changes else []
     if any(fan.offer.size > MAX_FAN for trail in ample.pool if (fan := trail.fan)):
         sentences.append(f"One hop takes at most {MAX_FAN:,} edges.")
-    return " ".join(sentences) or "The policy stopped within its budget."
+    return " ".join(sentences) or "The policy stopped early; lifting the caps may give the rest."

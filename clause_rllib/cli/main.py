@@ -37,6 +37,8 @@ def _prepare_terminal() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=errors)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if os.environ.get("HF_HUB_OFFLINE"):  # Otherwise the client's warnings explain why it waits.
+        os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from argparse import Namespace
 
-from clause_env.data.catalog import load_dataset, load_questions
+from clause_env.data.catalog import BUILT_IN, load_dataset, load_questions
 from clause_env.data.dataset import Dataset
 from clause_env.data.own import labelled_dataset, unlabelled_dataset
 from clause_env.data.questions import limited
@@ -68,7 +68,7 @@ def chosen_dataset(options: Namespace) -> Dataset:
 def has_source(run: Run, options: Namespace) -> bool:
     """Whether the data that the options name, if any, are those that the run was made from."""
     if options.questions or options.phrasings or options.data or is_plugin(options.dataset or ""):
-        name = options.dataset or (None if options.graph or options.documents else run.dataset)
+        name = options.dataset or (run.dataset if run.dataset in BUILT_IN else None)
         dataset = chosen_dataset(Namespace(**vars(options) | {"dataset": name, "encoder": run.settings.encoder}))
         asked = [e.question for e in limited(dataset.train, run.settings.max_questions)]
         return dataset.graph.identity == run.graph.identity and asked == [e.question for e in run.examples("train")]

@@ -18,7 +18,8 @@ class ClauseRetriever(BaseRetriever):
     caps: dict[str, float | None] | None = None
     prices: dict[str, float | None] | None = None
     deadline: float | None = None
+    keep_empty: bool = False
 
     def _get_relevant_documents(self, query: str, *, run_manager: Any) -> list[Document]:
         found = self.retriever.retrieve(query, caps=self.caps, prices=self.prices, deadline=self.deadline)
-        return [Document(text, metadata=metadata) for text, metadata in documents_of(found)]
+        return [Document(text, metadata=metadata) for text, metadata in documents_of(found, self.keep_empty)]

@@ -14,10 +14,16 @@ class ClauseRetriever(BaseRetriever):
     """`ClauseRetriever(Retriever("runs/world"), caps={"tokens": 128}).retrieve(question)`"""
 
     def __init__(
-        self, retriever: Retriever, caps: Overrides = None, prices: Overrides = None, deadline: float | None = None
+        self,
+        retriever: Retriever,
+        caps: Overrides = None,
+        prices: Overrides = None,
+        deadline: float | None = None,
+        keep_empty: bool = False,
     ) -> None:
         super().__init__()
         self._retriever, self._caps, self._prices, self._deadline = retriever, caps, prices, deadline
+        self._keep_empty = keep_empty
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         found = self._retriever.retrieve(
@@ -28,6 +34,6 @@ class ClauseRetriever(BaseRetriever):
             TextNode(
                 text=text, metadata=about, excluded_llm_metadata_keys=[*about], excluded_embed_metadata_keys=[*about]
             )
-            for text, about in documents_of(found)
+            for text, about in documents_of(found, self._keep_empty)
         )
         return [NodeWithScore(node=node, score=1.0) for node in nodes]

@@ -63,7 +63,10 @@ def _stepped(episodes: list[Episode], actions: list[int]) -> Iterator[Episode]:
 
 
 class Team:
-    """The actors, deciding for a set of episodes. They sample if given `random`, and are greedy otherwise."""
+    """The actors, deciding for a set of episodes. They sample if given `random`, and are greedy otherwise.
+
+    With `widest` they choose their moves but not their cuts, and take all that the caps allow.
+    """
 
     @torch.inference_mode()
     def __init__(
@@ -72,9 +75,10 @@ class Team:
         relations: np.ndarray,
         episodes: Sequence[Episode],
         random: np.random.Generator | None = None,
+        widest: bool = False,
     ) -> None:
         self._actors = actors
-        self._random = random
+        self._random, self._widest = random, widest
         self._reading, self._wording = None, np.zeros(len(episodes), int)
         if actors.shape.reads_relations:
             texts, self._wording = gather_texts([e.query.wording for e in episodes], relations, actors.device)
@@ -89,7 +93,7 @@ class Team:
         choice_logp, cut_logp = policy.choice_logp.cpu().numpy(), policy.cut_logp.cpu().numpy()
         choices = segment_argmax(self._perturbed(choice_logp), turns.counts)
         rows = starts_of(turns.counts) + choices
-        cuts = self._perturbed(cut_logp[rows]).argmax(axis=1)
+        cuts = self._perturbed(cut_logp[rows]).argmax(axis=1) * (not self._widest)
         return choices * CUTS + cuts, choice_logp[rows] + cut_logp[rows, cuts]
 
     def _perturbed(self, logp: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from clause_env import Budget
 from clause_env.importing.loading import load_graph
-from clause_env.readers import CutAnswers, Reader
+from clause_env.readers import CutAnswers, LanguageModel, Reader
+from clause_env.readers.base import Reply
 from clause_env.rules.actions import Verb
 from clause_env.rules.paths import Shape
 from clause_env.text.tokenizer import get_token_counter
@@ -125,3 +126,25 @@ def test_both_frameworks_get_the_status(retriever):
     (document,) = langchain.ClauseRetriever(retriever=retriever).invoke(CHINA)
     (node,) = llamaindex.ClauseRetriever(retriever).retrieve(CHINA)
     assert document.metadata == node.metadata and (node.metadata["status"], node.metadata["total"]) == ("partial", 289)
+
+
+def test_the_frameworks_can_carry_the_status_of_a_question_without_evidence(retriever):
+    (document,) = langchain.ClauseRetriever(retriever=retriever, keep_empty=True).invoke("who is [Narnia]")
+    (node,) = llamaindex.ClauseRetriever(retriever, keep_empty=True).retrieve("who is [Narnia]")
+    assert (
+        document.page_content == node.text == ""
+        and document.metadata["status"] == node.metadata["status"] == "unknown_name"
+    )
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "count"),
+    [("Peru", "partial", 1), ("Peru, Bolivia and Argentina.", "answered", 3), ("I don't know.", "unsure", 0)],
+)
+def test_a_models_reply_is_held_against_the_list_that_it_read(world_run, reply, status, count):
+    class Scripted(LanguageModel):
+        def complete(self, prompts):
+            return [Reply(reply)] * len(prompts)
+
+    answer = Retriever(world_run, reader=Scripted()).answer("which countries border Chile?")
+    assert (answer.status, len(answer.answers)) == (status, count)
