@@ -11,6 +11,7 @@ from clause_env.rules.context import Context
 from clause_env.rules.episode import Episode
 from clause_env.rules.frontier import MAX_FAN
 
+_HEADROOM = 1.5  # A policy hedges under a cap that is only just enough.
 _TOKEN_MARGIN = 1.1  # The names that were cut may be longer than those shown.
 
 
@@ -119,7 +120,9 @@ def _limits(episode: Episode, ample: Episode) -> list[str]:
     budget, needs = episode.budget, _needs(ample)
 
     def raised(name: str, cap: float, need: float) -> str:
-        return f"raise the cap on {name} from {cap:,}" + (f" to about {math.ceil(need):,}" if need < math.inf else "")
+        return f"raise the cap on {name} from {cap:,}" + (
+            f" to about {math.ceil(_HEADROOM * need):,}" if need < math.inf else ""
+        )
 
     caps = [raised(*row) for row in zip(COST_NAMES, budget.caps, needs, strict=True) if row[1] < row[2]]
     dearer = zip(COST_NAMES, budget.prices, ample.budget.prices, strict=True)
