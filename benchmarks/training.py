@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import pickle
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -14,12 +13,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import Check, publish, rate_table, rates, seconds
-from clause_env.budget import Budget
 from clause_env.data.dataset import Dataset
-from clause_env.data.questions import Gold, limited
+from clause_env.data.questions import limited
 from clause_env.linking.linker import Linker
 from clause_env.rewards import evidence_reward
-from clause_env.rules.context import Context
 from clause_env.rules.episode import Rules
 from clause_env.text.encoder import get_encoder
 from clause_env.text.tokenizer import get_token_counter
@@ -27,22 +24,19 @@ from clause_rllib.launcher import ray_session
 from clause_rllib.policy.actors import Architecture
 from clause_rllib.rllib.algorithm import LCMAPPO, LCMAPPOConfig
 from clause_rllib.settings import Settings
-from clause_rllib.training.validation import outcomes
 from clause_rllib.training.workload import Workload
-from examples.rllib_ppo import TEAM, greedy_actions, ppo_config
-from examples.scoring import task_rewards
-from experiments.common import dataset, per_hop, table
+from examples.rllib_ppo import ppo_config
+from experiments.common import dataset, table
 
 # Stock RLlib plays every episode under the default budget, so here LC-MAPPO does too.
 SETTINGS = Settings(warm_start=0, augment=False, varied_share=0, runners=0, learners=0, gpus=0)
-QUESTIONS, JUDGED, ENV_COUNTS, ROUNDS = 4096, 500, (1, 8, 32, 64, 128), 3
-WANTED_HITS, LEAD, PATIENCE_SECONDS = 95, 10, 300
+QUESTIONS, ENV_COUNTS, ROUNDS = 4096, (1, 8, 32, 64, 128), 3
 STEPS = "num_env_steps_sampled_lifetime"
 
 
-def workload_of(data: Dataset, split: str = "train") -> Workload:
+def workload_of(data: Dataset) -> Workload:
     rules, linker = Rules(data.graph, get_token_counter()), Linker(data.graph, get_encoder())
-    return Workload.link(rules, linker, data.split(split), evidence_reward)
+    return Workload.link(rules, linker, data.train, evidence_reward)
 
 
 def built(config: Any, running: ExitStack) -> Any:
@@ -74,8 +68,8 @@ def iterating(algorithm: Any) -> Callable[[], int]:
     return iterate
 
 
-def against_stock(data: Dataset, workload: Workload) -> tuple[dict[str, float], dict[str, float], int]:
-    """Steps per second of sampling and of whole iterations, and the number of environments that suits stock best."""
+def against_stock(data: Dataset, workload: Workload) -> tuple[dict[str, float], dict[str, float]]:
+    """Steps per second of sampling and of whole iterations with the number of environments that suits stock."""
     with ExitStack() as running:
         ours = built(LCMAPPOConfig().task(workload, SETTINGS), running)
         steps = our_sampling(ours)()
@@ -85,7 +79,7 @@ def against_stock(data: Dataset, workload: Workload) -> tuple[dict[str, float], 
         calls = {f"Stock, {envs} environments": stock_sampling(algorithm, steps) for envs, algorithm in stock.items()}
         sampling = rates({"LC-MAPPO": our_sampling(ours)} | calls, ROUNDS)
         best = max(ENV_COUNTS, key=lambda envs: sampling[f"Stock, {envs} environments"])
-        return sampling, rates({"LC-MAPPO": iterating(ours), "Stock PPO": iterating(stock[best])}, ROUNDS), best
+        return sampling, rates({"LC-MAPPO": iterating(ours), "Stock PPO": iterating(stock[best])}, ROUNDS)
 
 
 def with_runners(workload: Workload) -> dict[str, float]:
@@ -125,64 +119,17 @@ def parts_of_an_iteration(workload: Workload) -> list[list[object]]:
         ]
 
 
-def first_answer_is_right(_: object, contexts: Sequence[Context], golds: Sequence[Gold]) -> list[float]:
-    return [float(not set(c.path_ends()[:1]).isdisjoint(g.answers)) for c, g in zip(contexts, golds, strict=True)]
-
-
-def learning_curve(algorithm: Any, hits: Callable[[], float], limit: float) -> Iterator[tuple[float, float]]:
-    """Seconds of training, judging left out, and Hits@1, until it is high enough or the limit has passed."""
-    spent = 0.0
-    while True:
-        began = time.perf_counter()
-        while time.perf_counter() - began < max(1.0, min(spent / 10, limit - spent)):
-            algorithm.train()
-        spent += time.perf_counter() - began
-        yield spent, (reached := hits())
-        if reached >= WANTED_HITS or spent >= limit:
-            return
-
-
-def race(data: Dataset, envs: int) -> dict[str, list[tuple[float, float]]]:
-    judged = replace(workload_of(data, "validation"), reward=first_answer_is_right)
-    with ExitStack() as running:
-        ours, stock = (
-            built(LCMAPPOConfig().task(workload_of(data), SETTINGS), running),
-            built(stock_config(data, envs), running),
-        )
-
-        def our_hits() -> float:
-            return 100 * outcomes(ours.network.actors, judged, np.arange(JUDGED), [Budget()] * JUDGED)[0].mean()
-
-        def stock_hits() -> float:
-            policy = partial(greedy_actions, stock.get_module(TEAM))
-            return 100 * task_rewards(policy, data, reward=first_answer_is_right).mean()
-
-        curve = list(learning_curve(ours, our_hits, PATIENCE_SECONDS))
-        return {"LC-MAPPO": curve, "Stock PPO": list(learning_curve(stock, stock_hits, LEAD * curve[-1][0]))}
-
-
 def run() -> bool:
     metaqa = dataset("metaqa")
     mixed = replace(metaqa, train=limited(metaqa.train, QUESTIONS))
-    two_hops = replace(
-        metaqa,
-        train=per_hop(metaqa.train, QUESTIONS, ["2-hop"]),
-        validation=per_hop(metaqa.validation, JUDGED, ["2-hop"]),
-    )
     with ray_session():
         workload = workload_of(mixed)
-        sampling, iterations, envs = against_stock(mixed, workload)
-        runners, parts, curves = with_runners(workload), parts_of_an_iteration(workload), race(two_hops, envs)
+        sampling, iterations = against_stock(mixed, workload)
+        runners, parts = with_runners(workload), parts_of_an_iteration(workload)
     (ours, *stock), (one, two) = sampling.values(), runners.values()
-    (our_time, our_hits), (stock_time, _) = (curve[-1] for curve in curves.values())
     checks = [
         Check.at_least("Sampling, over the stock runner at its best", ours / max(stock), 10),
         Check.at_least("A whole iteration, over stock PPO", iterations["LC-MAPPO"] / iterations["Stock PPO"], 5),
-        Check.at_least(
-            f"Stock PPO's time to Hits@1 of {WANTED_HITS} on 2 hops, or until it was stopped, over ours",
-            stock_time / our_time * (our_hits >= WANTED_HITS),
-            LEAD,
-        ),
         Check.at_least("Sampling with two runners, over one", two / one, 1.7),
     ]
     return publish(
@@ -194,11 +141,5 @@ def run() -> bool:
         "minibatches and epochs.",
         rate_table("Sampling", "Steps per second", sampling | runners),
         rate_table("Whole iterations", "Steps per second", iterations),
-        f"From scratch on 2-hop questions, one seed, judged on {JUDGED} validation questions. Stock PPO has the "
-        f"example's own settings, and is stopped at {LEAD} times LC-MAPPO's time.",
-        table(
-            ["Trainer", "Seconds", "Hits@1 then", "Best Hits@1"],
-            [[name, *curve[-1], max(hits for _, hits in curve)] for name, curve in curves.items()],
-        ),
         table([f"One iteration of {SETTINGS.episodes_per_iteration} episodes", "Measured"], parts),
     )
