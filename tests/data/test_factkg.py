@@ -106,7 +106,7 @@ def test_a_run_on_claims_gives_verdicts_that_rest_on_its_evidence(cli, ray, fold
     )
     assert ours["em"] > 95 and blind["em"] < 70 and set(ours["groups"]) == {"num1", "negation"}
     assert (
-        "Answer: refuted\nEvidence:\n  Ann Fox | NOT birth place | Lima"
+        "Answer: refuted\nStatus: answered\nEvidence:\n  Ann Fox | NOT birth place | Lima"
         in cli("ask", folder / "run", "Ann Fox was born in Lima")[1]
     )
     assert "cannot judge claims" in cli("ask", folder / "run", "Ann Fox was born in Lima", "--reader", "path")[2]
