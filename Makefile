@@ -1,7 +1,7 @@
 PYTHON ?= python3
 ENV ?= world
 BIN := .venv/bin
-EXPERIMENTS := accuracy caps budgets constraints ablations frontier own-graphs readers factkg clients
+EXPERIMENTS := accuracy programs coverage caps budgets constraints ablations frontier own-graphs readers factkg clients
 
 .PHONY: install train test lint bench bench-scale experiments $(EXPERIMENTS)
 

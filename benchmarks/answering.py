@@ -16,7 +16,7 @@ from benchmarks.common import Check, latencies, publish, seconds
 from clause_env.data.questions import Question, limited
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.answering.run import Run
-from clause_rllib.baselines.tuning import Methods
+from clause_rllib.evaluation.baselines.tuning import Methods
 from experiments.common import default_run, per_hop, table
 
 QUESTIONS_PER_HOP, BATCH, COLD_STARTS = 150, 2000, 5

@@ -25,7 +25,8 @@ from benchmarks.common import Check, latencies, publish, rates, seconds
 from benchmarks.environment import play_aec
 from benchmarks.power_law import write_power_law
 from clause_env import ENV_ID
-from clause_env.generation.questions import QuestionGenerator, generated_dataset
+from clause_env.generation.operators import generated_dataset
+from clause_env.generation.questions import QuestionGenerator
 from clause_env.graph.store import Graph
 from clause_env.importing.loading import load_graph
 from clause_env.linking.search import top

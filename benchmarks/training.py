@@ -15,16 +15,12 @@ import numpy as np
 from benchmarks.common import Check, publish, rate_table, rates, seconds
 from clause_env.data.dataset import Dataset
 from clause_env.data.questions import limited
-from clause_env.linking.linker import Linker
-from clause_env.rewards import evidence_reward
-from clause_env.rules.episode import Rules
-from clause_env.text.encoder import get_encoder
-from clause_env.text.tokenizer import get_token_counter
+from clause_env.task import Task
 from clause_rllib.launcher import ray_session
+from clause_rllib.learning.workload import Workload
 from clause_rllib.policy.actors import Architecture
 from clause_rllib.rllib.algorithm import LCMAPPO, LCMAPPOConfig
 from clause_rllib.settings import Settings
-from clause_rllib.training.workload import Workload
 from examples.rllib_ppo import ppo_config
 from experiments.common import dataset, table
 
@@ -35,8 +31,7 @@ STEPS = "num_env_steps_sampled_lifetime"
 
 
 def workload_of(data: Dataset) -> Workload:
-    rules, linker = Rules(data.graph, get_token_counter()), Linker(data.graph, get_encoder())
-    return Workload.link(rules, linker, data.train, evidence_reward)
+    return Workload.link(Task(data.graph), data.train)
 
 
 def built(config: Any, running: ExitStack) -> Any:

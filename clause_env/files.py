@@ -138,11 +138,11 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def read_manifest(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """The JSON file that describes a stored folder, once its format version is known to be ours."""
+    """The JSON file that describes a stored folder, once its format is known to be `version` or an earlier one."""
     if not path.is_file():
         raise ClauseError(f"{path.parent} is not a {kind}: it has no {path.name}")
     manifest = read_json(path)
     found = manifest.get("format") if isinstance(manifest, dict) else None
-    if found != version:
-        raise ClauseError(f"{path} has {kind} format {found!r}, but this release reads format {version}")
+    if found not in range(1, version + 1):
+        raise ClauseError(f"{path} has {kind} format {found!r}, but this release reads formats up to {version}")
     return manifest

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from clause_env.answers.metrics import score, set_match
 from clause_env.data.questions import Gold
 from clause_env.errors import ClauseError
-from clause_env.metrics import entity_match, normalise, score, set_match
 from clause_env.plugins import is_plugin, plugin_function
 from clause_env.readers import get_reader, read_answers
 from clause_env.rules.context import Context
@@ -26,16 +26,7 @@ def _judge_evidence(context: Context, gold: Gold) -> float:
         # A reader suffers more from a missing sentence than from a spare one.
         match = set_match(context.sentence_ids(), gold.support)
         return (match.f1 + match.recall) / 2
-    if context.graph.has_documents and gold.answers:
-        return float(any(holds_answer(context.text, answer) for answer in gold.answers))
-    if not gold.answers:
-        return float(not context.path_ends() and not context.sentence_ids())
-    match = entity_match(context.path_ends(), gold.answers)
-    return (match.em + match.f1) / 2
-
-
-def holds_answer(text: str, answer: str) -> bool:
-    return f" {normalise(answer)} " in f" {normalise(text)} "
+    return context.form.judge_evidence(context, gold)
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from clause_rllib.answering.results import Answer, Retrieval
     from clause_rllib.answering.retriever import Retriever
+    from clause_rllib.answering.run import Run
     from clause_rllib.answering.status import Status
+    from clause_rllib.launcher import ray_session
+    from clause_rllib.settings import Settings, default_settings
+    from clause_rllib.training.loop import train
 
-__all__ = ["Answer", "Retrieval", "Retriever", "Status"]
-_MODULES = {"Answer": "results", "Retrieval": "results", "Retriever": "retriever", "Status": "status"}
+__all__ = ["Answer", "Retrieval", "Retriever", "Run", "Settings", "Status", "default_settings", "ray_session", "train"]
+_MODULES = {
+    "answering.results": "Answer Retrieval",
+    "answering.retriever": "Retriever",
+    "answering.run": "Run",
+    "answering.status": "Status",
+    "launcher": "ray_session",
+    "settings": "Settings default_settings",
+    "training.loop": "train",
+}
 
 
 def __getattr__(name: str) -> Any:
-    # Late, so that the command line and the launcher do not wait for torch.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"clause_rllib.answering.{_MODULES[name]}"), name)
+    from clause_env.exports import find_name  # Late, so that `clause --help` does not wait for Gymnasium.
+
+    return find_name(__name__, _MODULES, name)

@@ -26,6 +26,7 @@ class Settings:
     tokenizer: str | None = None  # The reader's, by default.
     reward: str = "evidence"
     claims: bool = False  # The texts are claims to verify.
+    operators: bool = True  # False leaves the paper's moves alone.
     caps: Costs = DEFAULT_CAPS  # The run's default hard limits.
     targets: Costs = Costs(64, 6, 320)  # Limits on the mean costs under those caps.
     varied_share: float = 0.65  # Episodes with random caps and prices. The rest update the multipliers.
@@ -148,7 +149,7 @@ CLAIM_DEFAULTS: dict[str, Any] = {
     "entropy": 0.005,
 }
 DATASET_DEFAULTS: dict[str, dict[str, Any]] = {
-    "world": {"minutes": 10.0, "iterations": 20, "warm_start": 6000, "warm_start_epochs": 4},
+    "world": {"minutes": 10.0, "iterations": 10, "warm_start": 20_000, "warm_start_epochs": 5},
     "metaqa": {"minutes": 10.0, "iterations": 100},
     "generated": {"minutes": 10.0, "iterations": 60, "warm_start": 30_000, "warm_start_epochs": 3},
 }

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from clause_env.budget import Costs
-from clause_rllib.answering.evaluation import evaluate
 from clause_rllib.answering.retriever import Retriever
+from clause_rllib.evaluation.scoring import evaluate
 from clause_rllib.launcher import ray_session
 from experiments.common import dataset, difference, per_hop, report, table, trained
 from experiments.scripted import (

@@ -10,13 +10,10 @@ from clause_rllib.cli.report import format_answer
 from experiments.common import (
     HOPS,
     by_hop,
-    dataset,
     default_run,
-    per_hop,
     report,
     scored,
     table,
-    trained,
     training_seconds,
 )
 
@@ -27,16 +24,12 @@ def metaqa() -> list[str]:
     run = default_run("metaqa")
     retriever, test = Retriever(run), run.examples("test")
     paraphrased = [e for hop in HOPS for e in read_questions(data_dir() / "metaqa" / hop / "ntm" / "qa_test.txt")]
-    scratch = trained("metaqa-scratch", lambda: dataset("metaqa"), warm_start=0, augment=False, iterations=200)
     cases = {
         "Default caps": scored(retriever, test),
         "`--edges 512 --tokens 4096`": scored(retriever, test, {"edges": 512, "tokens": 4096}),
         "`--edges 12 --tokens 128`": scored(retriever, test, {"edges": 12, "tokens": 128}),
         "Brackets removed": scored(retriever, list(map(unmarked, test))),
         "Paraphrased (`ntm`)": scored(retriever, paraphrased),
-        f"No warm start, no augmentation ({training_seconds(scratch)} s)": scored(
-            Retriever(scratch), per_hop(test, 3000)
-        ),
     }
     rows = [
         [name, len(e.groups), *(by_hop(e, column) for column in _COLUMNS), e.summary()["violations"]]
@@ -63,7 +56,7 @@ def whole_test_set(name: str, columns: tuple[str, ...]) -> list[str]:
 def main() -> None:
     support = ("support_em", "support_f1", "joint_em", "joint_f1")
     sections = [
-        *whole_test_set("world", ("questions", *_COLUMNS)),
+        *whole_test_set("world", ("questions", "right", "wrong", *_COLUMNS)),
         *metaqa(),
         *whole_test_set("hotpotqa", ("questions", "em", "f1", *support, "edges", "steps", "tokens")),
     ]

@@ -20,9 +20,9 @@ from clause_env.data.dataset import Dataset
 from clause_env.data.questions import Example, limited
 from clause_env.files import digest, source_digest
 from clause_env.graph.store import Graph
-from clause_rllib.answering.evaluation import Evaluation, clause_method, evaluate
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.answering.run import Run
+from clause_rllib.evaluation.scoring import Evaluation, clause_method, evaluate
 from clause_rllib.settings import default_settings
 from clause_rllib.training.loop import train
 

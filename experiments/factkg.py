@@ -12,9 +12,9 @@ from clause_env.data.questions import Example
 from clause_env.graph.connectivity import connected_groups
 from clause_env.graph.names import word_keys
 from clause_env.graph.store import Graph
-from clause_rllib.answering.evaluation import evaluate
 from clause_rllib.answering.retriever import Retriever
-from clause_rllib.baselines.tuning import Methods
+from clause_rllib.evaluation.baselines.tuning import Methods
+from clause_rllib.evaluation.scoring import evaluate
 from experiments.common import default_run, difference, report, table, training_seconds
 
 CAPS = {"tokens": 128}

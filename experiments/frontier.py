@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from clause_env.data.questions import Example
 from clause_env.files import digest, file_digest, read_json, write_json
-from clause_rllib.answering.evaluation import Evaluation, evaluate
 from clause_rllib.answering.retriever import Retriever
-from clause_rllib.baselines.tuning import BASELINES, Methods
+from clause_rllib.evaluation.baselines.tuning import BASELINES, Methods
+from clause_rllib.evaluation.scoring import Evaluation, evaluate
 from experiments.common import RESULTS, code_version, default_run, difference, hardware, per_hop, report, table
 
 CAPS = (64, 128, 256, 512)
@@ -36,7 +36,7 @@ def compare(
 
     def measure(name: str, cap: int) -> Evaluation:
         """Reading takes long, so each finished measurement is kept with the run."""
-        reader = f"{retriever.reader_name} {retriever.rules.counter.name}"
+        reader = f"{retriever.task.reader_name} {retriever.rules.counter.name}"
         key = digest([setting, name, str(cap), reader, repr(examples)])
         path = retriever.run.path / "frontier" / f"{key}.json"
         if not path.exists():

@@ -20,9 +20,9 @@ from clause_env.linking.linker import Linker
 from clause_env.linking.passages import PassageLinker
 from clause_env.linking.search import top
 from clause_env.text.encoder import get_encoder
-from clause_rllib.answering.evaluation import evaluate
 from clause_rllib.answering.retriever import Retriever
-from clause_rllib.baselines.tuning import Methods
+from clause_rllib.evaluation.baselines.tuning import Methods
+from clause_rllib.evaluation.scoring import evaluate
 from experiments.common import (
     by_hop,
     default_run,

@@ -6,10 +6,10 @@ import time
 
 import numpy as np
 
+from clause_env.answers.metrics import score
 from clause_env.data.questions import Example, limited
 from clause_env.graph.documents import CONTAINS
 from clause_env.graph.store import Graph
-from clause_env.metrics import score
 from clause_env.readers import get_reader
 from clause_env.rules.context import Context, Item
 from clause_env.text.tokenizer import get_token_counter

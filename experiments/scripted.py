@@ -8,12 +8,12 @@ import numpy as np
 
 from clause_env.budget import Budget
 from clause_env.data.questions import Question
-from clause_env.rules.actions import ARCHITECT, CURATOR, CUTS, ILLEGAL, NAVIGATOR, STOP_ACTION, Choice, Verb, cut_widths
+from clause_env.rules.cuts import CUTS, ILLEGAL, cut_widths
 from clause_env.rules.episode import Episode
-from clause_env.rules.paths import Shape
-from clause_env.rules.turns import Turns
-from clause_rllib.answering.evaluation import Gathered, Method
+from clause_env.rules.moves import ARCHITECT, CURATOR, NAVIGATOR, STOP_ACTION, Continue, Move, Verb
+from clause_env.views.turns import Turns
 from clause_rllib.answering.retriever import Retriever
+from clause_rllib.evaluation.scoring import Gathered, Method
 from clause_rllib.policy.play import Team, play
 
 Rule = Callable[[Episode, int], int]
@@ -35,7 +35,7 @@ def likeliest_relation(episode: Episode, action: int) -> int:
     choice, offers = episode.choices[action // CUTS], _offers_here(episode)
     if choice.verb is not Verb.ADD or not offers:
         return action
-    best = max(offers, key=lambda index: episode.query.wording.relation_scores[offers[index] >> 1])
+    best = max(offers, key=lambda index: episode.query.wording.term_scores[offers[index] >> 1])
     return _action(episode, best, choice.width(action % CUTS) if action % CUTS else np.inf)
 
 
@@ -43,7 +43,8 @@ def walk_what_was_added(episode: Episode, action: int) -> int:
     if episode.agent != NAVIGATOR:
         return action
     newest = episode.unwalked[-1:]
-    return next((i * CUTS for i, choice in enumerate(episode.choices) if choice.fan in newest), STOP_ACTION)
+    walks = (i for i, choice in enumerate(episode.choices) if isinstance(choice, Continue) and choice.fan in newest)
+    return next(walks, 0) * CUTS
 
 
 def top_k_curation(episode: Episode, action: int) -> int:
@@ -53,8 +54,10 @@ def top_k_curation(episode: Episode, action: int) -> int:
     if episode.picks or action == STOP_ACTION:
         return STOP_ACTION
 
-    def likeness(choice: Choice) -> float:
-        return sum(episode.query.wording.relation_scores[r >> 1] for r in choice.trail.relations) if choice.trail else 0
+    def likeness(choice: Move) -> float:
+        return (
+            sum(map(episode.frontier.score, choice.trail.steps)) if choice.trail and choice.verb is Verb.SELECT else -1
+        )
 
     return _action(episode, max(range(1, len(episode.choices)), key=lambda i: likeness(episode.choices[i])), _TOP_K)
 
@@ -62,9 +65,9 @@ def top_k_curation(episode: Episode, action: int) -> int:
 def _offers_here(episode: Episode) -> dict[int, int]:
     """The relation of each plain offer where the Navigator stands, by the choice's number."""
     return {
-        index: choice.offer.relation
+        index: choice.offer.step.relation
         for index, choice in enumerate(episode.choices)
-        if choice.verb is Verb.ADD and choice.offer and choice.offer.shape is Shape.ONWARD
+        if choice.verb is Verb.ADD and choice.offer and choice.offer.step[:2] == ("Hop", "")
         if episode.position is None or choice.trail is episode.position
     }
 
@@ -78,7 +81,7 @@ def _action(episode: Episode, index: int, width: float) -> int:
 def with_rule(retriever: Retriever, rule: Rule) -> Method:
     def gather(questions: Sequence[Question], budget: Budget) -> list[Gathered]:
         episodes = [Episode(retriever.rules, query, budget) for query in retriever.linker.link(questions, keep=True)]
-        team = Team(retriever.actors, retriever.linker.relation_vectors, episodes)
+        team = Team(retriever.actors, episodes)
 
         def decide(live: np.ndarray, turns: Turns) -> tuple[np.ndarray, np.ndarray]:
             actions, logp = team(live, turns)

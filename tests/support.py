@@ -13,12 +13,11 @@ from clause_env.data.questions import Example, Gold, Question
 from clause_env.graph.documents import Passage
 from clause_env.importing.loading import load_documents, load_graph
 from clause_env.linking.linker import Linker
-from clause_env.rewards import get_reward
-from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL, Verb
-from clause_env.rules.episode import Episode, Rules
+from clause_env.rules.cuts import CUTS, ILLEGAL
+from clause_env.rules.moves import AGENTS, Verb
+from clause_env.task import Task
 from clause_env.text.encoder import get_encoder
-from clause_env.text.tokenizer import get_token_counter
-from clause_rllib.training.workload import Workload
+from clause_rllib.learning.workload import Workload
 
 FILMS = [
     ("Heat", "directed_by", "Michael Mann"),
@@ -44,6 +43,20 @@ def film_graph():
     return load_graph(FILMS)
 
 
+def town_graph():
+    columns = ("type", "country", "population", "founded", "twin")
+    rows = [
+        ("Oslo", "town", "Norway", "700,000", "4 March 1040", "Lund"),
+        ("Bergen", "town", "Norway", "290,000", "2 May 1070", "Lund"),
+        ("Alta", "town", "Norway", "20,000", "1 July 2000", ""),
+        ("Lund", "town", "Sweden", "95,000", "9 June 1020", "Turku"),
+        ("Kiruna", "town", "Sweden", "20,000", "7 April 1948", ""),
+        ("Turku", "town", "Finland", "200,000", "3 January 1229", ""),
+        *((country, "nation", "", "", "", "") for country in ("Norway", "Sweden", "Finland", "Iceland")),
+    ]
+    return load_graph([(name, *cell) for name, *cells in rows for cell in zip(columns, cells, strict=True) if cell[1]])
+
+
 def passage_graph():
     return load_documents(PASSAGES)
 
@@ -61,7 +74,7 @@ def link(graph, text):
 
 
 def start(graph, text, caps=None, **rules):
-    return Episode(Rules(graph, get_token_counter(), **rules), link(graph, text), Budget().override(caps))
+    return Task(graph, **rules).episodes([Question(text)], Budget().override(caps))[0]
 
 
 def legal_actions(episode):
@@ -70,25 +83,37 @@ def legal_actions(episode):
     ]
 
 
-def act(episode, agent, verb, relation=None, cut=0, where=lambda choice: True):
-    """Pass until it is `agent`'s turn, then play the last choice that fits. `~name` is a relation walked backwards."""
+def act(episode, agent, verb, step=None, cut=0, where=lambda choice: True):
+    """Pass until it is `agent`'s turn, then play a choice that fits. `step` is a label, such as `Hop ~starred`."""
     while AGENTS[episode.agent] != agent:
         episode.step(0)
 
     def name(choice):
-        return "~" * (choice.offer.relation & 1) + episode.rules.graph.relation_name(choice.offer.relation)
+        return choice.offer.step.label(episode.rules.graph)
 
     fitting = [
         (choice.trail is not episode.position, -index)
         for index, choice in enumerate(episode.choices)
-        if choice.verb is verb and (relation is None or name(choice) == relation) and where(choice)
+        if choice.verb is verb and (step is None or name(choice) == step) and where(choice)
     ]
     return episode.step(-min(fitting)[1] * CUTS + cut)
 
 
-def hop(episode, relation, cut=0, shape=0):
-    act(episode, "architect", Verb.ADD, relation, cut, lambda choice: choice.offer.shape == shape)
-    act(episode, "navigator", Verb.CONTINUE, relation, where=lambda choice: choice.offer.shape == shape)
+def walk(episode, step, cut=0):
+    act(episode, "architect", Verb.ADD, step, cut)
+    act(episode, "navigator", Verb.CONTINUE, step)
+
+
+def hop(episode, relation, cut=0):
+    walk(episode, f"Hop {relation}", cut)
+
+
+def refine(episode, step):
+    act(episode, "navigator", Verb.REFINE, step)
+
+
+def select(episode, cut=0):
+    return act(episode, "curator", Verb.SELECT, cut=cut, where=lambda choice: choice.trail is episode.position)
 
 
 def watched_cli(*arguments):
@@ -113,4 +138,4 @@ def watched_cli(*arguments):
 
 
 def workload_of(graph, examples, reward="evidence"):
-    return Workload.link(Rules(graph, get_token_counter()), Linker(graph, get_encoder()), examples, get_reward(reward))
+    return Workload.link(Task(graph, reward=reward), examples)

@@ -1,3 +1,4 @@
+import importlib
 import shutil
 import subprocess
 import sys
@@ -46,3 +47,9 @@ def test_a_model_without_its_tokenizers_files_is_refused(tmp_path):
     T5Config().save_pretrained(tmp_path)
     with pytest.raises(ClauseError, match="cannot load the model"):
         get_token_counter(str(tmp_path))
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_every_public_name_can_be_imported(package):
+    module = importlib.import_module(package)
+    assert all(getattr(module, name) for name in module.__all__) and not hasattr(module, "nothing")

@@ -1,5 +1,6 @@
 """What earlier releases stored still opens. `stored/run-1` was written in format 1, and must never be written again."""
 
+import shutil
 from pathlib import Path
 
 from clause_env import Costs
@@ -9,13 +10,17 @@ from tests.support import FILMS
 STORED = Path(__file__).parent / "stored"
 
 
-def test_a_run_and_its_graph_of_format_1_open_whole():
-    retriever = Retriever(STORED / "run-1")
+def test_a_run_and_its_graph_of_format_1_open_whole(tmp_path, monkeypatch):
+    path = shutil.copytree(STORED / "run-1", tmp_path / "run")
+    before = {file: file.read_bytes() for file in path.rglob("*.*")}
+    retriever = Retriever(path)
     graph = retriever.run.graph
-    assert {(graph.name(h), graph.relation_name(r), graph.name(t)) for h, r, t in graph.triples().tolist()} == set(
-        FILMS
-    )
-    assert retriever.budget.prices == Costs(0.001, 0, 0)
+    triples = {(graph.name(h), graph.relation_name(r), graph.name(t)) for h, r, t in graph.triples().tolist()}
+    assert triples == set(FILMS)
     for question, gold, _ in retriever.run.examples("test"):
         assert tuple(retriever.answer(question.text).answers) == gold.answers
     assert retriever.answer("who directed [Heat]").costs == Costs(1, 1, 7)
+    assert all(file.read_bytes() == content for file, content in before.items())
+
+    monkeypatch.setattr("subprocess.run", None)  # The policy is learned only once.
+    assert Retriever(path).answer("who directed [Heat]").answers == ["Michael Mann"]

@@ -8,8 +8,8 @@ from dataclasses import replace
 from clause_env.data.dataset import Dataset, split_by_topic
 from clause_env.data.questions import REFUTED, SUPPORTED, Example
 from clause_env.generation.cloze import cloze_dataset
+from clause_env.generation.operators import generated_dataset
 from clause_env.generation.phrases import Phrasing
-from clause_env.generation.questions import generated_dataset
 from clause_env.graph.store import Graph
 from clause_env.linking.linker import Linker
 

@@ -39,6 +39,7 @@ class Gold:
     relations: tuple[
         str, ...
     ] = ()  # Those that lead to the answer or settle the claim, if known. Only teachers use them.
+    steps: tuple[str, ...] = ()  # Of a generated question's program, as `Step.label` writes them. Also for teachers.
 
 
 class Example(NamedTuple):
@@ -75,15 +76,25 @@ def _example(record: dict) -> Example:
     question = Question(record["question"], tuple(map(int, record.get("scope") or ())))
     return Example(
         question,
-        Gold(tuple(a.strip() for a in answers), support, tuple(record.get("relations") or ())),
-        str(record.get("group") or ""),
+        Gold(
+            tuple(a.strip() for a in answers),
+            support,
+            *(tuple(record.get(key) or ()) for key in ("relations", "steps")),
+        ),
+        str(record.get("group") or record.get("kind") or ""),
     )
 
 
 def write_examples(path: Path, examples: Iterable[Example]) -> None:
     with atomic_path(path) as draft, draft.open("w", encoding="utf-8") as file:
         for question, gold, group in examples:
-            extras = {"support": gold.support, "relations": gold.relations, "scope": question.scope, "group": group}
+            extras = {
+                "support": gold.support,
+                "relations": gold.relations,
+                "steps": gold.steps,
+                "scope": question.scope,
+                "group": group,
+            }
             record = {"question": question.text, "answers": gold.answers} | {k: v for k, v in extras.items() if v}
             file.write(json.dumps(record, ensure_ascii=False) + "\n")
 

@@ -30,6 +30,10 @@ class Phrasing:
     back_questions: Sequence[str] = ()  # Whole questions for the heads.
     same_tail: Sequence[str] = ()  # Other heads that share a tail with this one.
     same_head: Sequence[str] = ()  # Other tails that share a head with this one.
+    highest: Sequence[str] = ()  # For a number or a date, given the kind of head: "the most populous {}".
+    lowest: Sequence[str] = ()
+    more: Sequence[str] = ()  # Said of heads, given a value or another head: "have more people than {}".
+    less: Sequence[str] = ()
 
 
 def read_phrasings(path: Path) -> dict[str, Phrasing]:

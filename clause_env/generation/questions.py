@@ -1,19 +1,24 @@
-"""Questions of one to three hops, or of two topics, drawn from a graph's own paths."""
+"""Questions of one to three hops, drawn from a graph's own paths."""
 
 from __future__ import annotations
 
 import random
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from functools import reduce
+from typing import Any, NamedTuple, cast
 
 from wordfreq import top_n_list
 
-from clause_env.data.dataset import Dataset, split_by_topic
 from clause_env.data.questions import MAX_QUESTION_CHARACTERS, Example, Gold, Question
 from clause_env.errors import ClauseError
 from clause_env.generation.phrases import Phrasing, default_phrasing
 from clause_env.graph.names import relation_words, word_keys
 from clause_env.graph.store import Graph
+from clause_env.program import operators as op
+from clause_env.program.execution import answers
+from clause_env.program.steps import steps_of
+from clause_env.rules.likeness import likeness_of
 
 FRAMES = (
     "what is {}",
@@ -37,8 +42,7 @@ _VAGUE = (
     "which <things> involve {}",
     "which <things> have to do with {}", "what is {} part of", "which <things> does {} belong to", "what has {} done",
 )  # fmt: skip
-_SHAPES = {"1-hop": 4, "2-hop": 3, "3-hop": 3, "2 topics": 1}
-_MAX_ANSWERS, _MAX_EDGES = 40, 200
+_MAX_ANSWERS, _MAX_EDGES, _TRIES = 40, 200, 8
 
 
 class Generated(NamedTuple):
@@ -49,6 +53,8 @@ class Generated(NamedTuple):
 
 class QuestionGenerator:
     """Paths never return through their topic: "the neighbours of the neighbours of Peru" leaves Peru out."""
+
+    _shapes: Mapping[str, float] = {"1-hop": 4, "2-hop": 3, "3-hop": 3}
 
     def __init__(
         self, graph: Graph, phrasings: Mapping[str, Phrasing] | None = None, topics: Sequence[int] = (), seed: int = 0
@@ -62,21 +68,25 @@ class QuestionGenerator:
         singulars = set(common) - {key for name in graph.relations for key in word_keys(relation_words(name))}
         self._plurals = [word for word in common if word.endswith("s") and len(word) > 4 and word[:-1] in singulars]
         self._phrasings = [phrasings.get(name) or default_phrasing(name) for name in graph.relations]
-        self._phrased = set(filter(self._phrases, range(2 * len(graph.relations))))
+        plain = (r for r in range(2 * len(graph.relations)) if r ^ 1 not in graph.kinds and r & ~1 not in graph.typing)
+        self._phrased = set(filter(self._phrases, plain))
         self._random = random.Random(seed)
 
     def generate(self, count: int) -> list[Generated]:
         """Up to `count` distinct questions; a small graph may have fewer."""
         found: dict[str, Generated] = {}
-        for _ in range(10 * count):
-            shape = self._random.choices(list(_SHAPES), list(_SHAPES.values()))[0]
-            topic = self._random_topic()
-            made = self._join(topic) if shape == "2 topics" else self._chain(topic, int(shape[0]))
+        for _ in range(3 * count):
+            shape = self._random.choices(list(self._shapes), list(self._shapes.values()))[0]
+            # Some shapes seldom fit the first topic drawn, and should not be the rarer for it.
+            made = next(filter(None, (self._draw(shape) for _ in range(_TRIES))), None)
             if made:
                 found.setdefault(made.example.question.text, made)
             if len(found) == count:
                 break
         return list(found.values())
+
+    def _draw(self, shape: str) -> Generated | None:
+        return self._chain(self._random_topic(), int(shape[0]))
 
     def ask_for(self, phrasing: Phrasing) -> str:
         """A question in the given phrasing about a random topic or, now and then, about something next to one."""
@@ -87,6 +97,14 @@ class QuestionGenerator:
         if self._random.random() < 0.5:
             return self._fill([*phrasing.questions, *phrasing.back_questions], phrase)
         return self._fill(FRAMES, self._fill(phrasing.forward, phrase))
+
+    def ask_the_wrong_way(self) -> str | None:
+        """For a relation that only leads to the topic, as in "the capital of Lima"."""
+        topic, likeness = self._random_topic(), likeness_of(self._graph)
+        inward = [r ^ 1 for r in self._graph.relations_at(topic) if r & 1 and {r, r ^ 1} <= self._phrased]
+        lacked = [r for r in inward if not self._graph.neighbours(topic, r) and not likeness.is_recursive(r)]
+        phrases = [phrase for relation in lacked for phrase in self._phrases(relation) if " of {}" in phrase]
+        return self._fill(FRAMES, self._fill(phrases, self._marked(topic))) if phrases else None
 
     def _random_topic(self) -> int:
         if self._topics:
@@ -124,21 +142,8 @@ class QuestionGenerator:
         text = self._word(path, self._marked(topic))
         if hops == 1 and len(self._graph.relations_at(topic)) == 1 and self._random.random() < 0.2:
             text = self._fill(_VAGUE, self._marked(topic))
-        return self._finish(text, nodes, path, f"{hops}-hop", (topic,), avoids_topic)
-
-    def _join(self, member: int) -> Generated | None:
-        first, second = self._random_relation([member]), self._random_relation([member])
-        if first is None or second is None or second & 1 or not self._phrasings[second >> 1].clause:
-            return None
-        topic, other = (self._random.choice(self._graph.neighbours(member, r)) for r in (first, second))
-        members = self._graph.neighbours(topic, first ^ 1)
-        if topic == other or not self._phrases(first ^ 1) or not 1 < len(members) <= _MAX_EDGES // 2:
-            return None
-        answers = self._graph.neighbours_among(other, second ^ 1, set(members) - {topic})
-        phrase = self._fill(self._phrases(first ^ 1), self._marked(topic))
-        clause = self._fill(self._phrasings[second >> 1].clause, self._marked(other))
-        text = self._random.choice([f"which of {phrase} {clause}", f"which {phrase.removeprefix('the ')} {clause}"])
-        return self._finish(text, answers, [first, second], "2 topics", (topic, other), False)
+        program = reduce(op.Hop, path, cast(op.Program, op.Topic((topic,))))
+        return self._finish(text, program, f"{hops}-hop", avoids_topic)
 
     def _word(self, path: list[int], phrase: str) -> str:
         while path:
@@ -162,24 +167,36 @@ class QuestionGenerator:
 
     def _marked(self, node: int) -> str:
         """The node's name in brackets, at times behind a noun, as in "the book [Emma]"."""
-        lead = f"the {self._things().removesuffix('s')} " if self._random.random() < 0.3 else ""
+        nouns = [relation_words(self._graph.name(kind)) for kind in self._graph.types_of(node)] or [
+            self._things().removesuffix("s")
+        ]
+        lead = (
+            f"the {self._random.choice(nouns)} " if self._random.random() < (0.1 if self._graph.typing else 0.3) else ""
+        )
         return f"{lead}[{self._graph.name(node)}]"
 
     def _things(self) -> str:
         return self._random.choice(_THINGS if self._random.random() < 0.6 else self._plurals)
 
+    def _can_be_topic(self, node: int) -> bool:
+        """Not a type, nor a mere value."""
+        graph = self._graph
+        return any(r ^ 1 not in graph.kinds and r ^ 1 not in graph.typing for r in graph.relations_at(node))
+
     def _finish(
-        self, text: str, answers: list[int], path: list[int], shape: str, topics: tuple[int, ...], avoids_topic: bool
+        self, text: str, program: op.Program, shape: str, avoids_topic: bool = False, empty: bool = False
     ) -> Generated | None:
-        if not 0 < len(answers) <= _MAX_ANSWERS or len(text) >= MAX_QUESTION_CHARACTERS:
+        canonical = likeness_of(self._graph).canonical
+
+        def forwards(part: Any) -> op.Program:
+            return part if getattr(part, "relation", None) is None else replace(part, relation=canonical(part.relation))
+
+        graph, program = self._graph, program.rewritten(forwards)
+        names = answers(graph, program)
+        topics = tuple(part.nodes[0] for part in program.parts() if isinstance(part, op.Topic))
+        if names is None or len(names) > _MAX_ANSWERS or bool(names) == empty or len(text) >= MAX_QUESTION_CHARACTERS:
             return None
-        question = Question(text + self._random.choice(["", "?"]))
-        names = tuple(dict.fromkeys(map(self._graph.name, answers)))
-        gold = Gold(names, relations=tuple(map(self._graph.relation_name, path)))
-        return Generated(Example(question, gold, shape), topics, avoids_topic)
-
-
-def generated_dataset(name: str, graph: Graph, count: int, phrasings: Mapping[str, Phrasing] | None = None) -> Dataset:
-    """Generated questions, split so that no topic of a validation or test question is a topic in training."""
-    generated = QuestionGenerator(graph, phrasings).generate(count)
-    return split_by_topic(name, graph, [(made.example, made.topics) for made in generated])
+        if len(set(topics)) < text.count("[") or not all(map(self._can_be_topic, topics)):
+            return None
+        gold = Gold(tuple(names), steps=tuple(step.label(graph) for step in steps_of(program)))
+        return Generated(Example(Question(text + self._random.choice(["", "?"])), gold, shape), topics, avoids_topic)

@@ -10,10 +10,12 @@ import numpy as np
 from wordfreq import top_n_list
 
 from clause_env.data.questions import MAX_QUESTION_CHARACTERS, Example, Gold, Question
+from clause_env.generation.operators import OperatorGenerator
 from clause_env.generation.phrases import Phrasing, default_phrasing
 from clause_env.generation.questions import Generated, QuestionGenerator
 from clause_env.graph.names import relation_words, word_keys
 from clause_env.graph.store import Graph
+from clause_env.linking.mentions import BRACKETED
 from clause_env.text.encoder import Encoder
 
 # Everyday attributes from many fields. Those close to one of the graph's own relations are left out.
@@ -40,15 +42,18 @@ _NOUN_QUESTIONS = (
     "what is the <word> to {}",
 )
 _TOO_SIMILAR = 0.5
-_MAX_UNANSWERABLE = 4000
+_MAX_UNANSWERABLE, _MORE_FOR_FEW = 4000, 8
 
 
-def extra_examples(examples: Sequence[Example], topics: Sequence[int], graph: Graph, encoder: Encoder) -> list[Example]:
+def extra_examples(
+    examples: Sequence[Example], topics: Sequence[int], graph: Graph, encoder: Encoder, operators: bool
+) -> list[Example]:
     """Questions that have no answer, from which a policy learns to say "no evidence found".
 
     Answerable questions in the same patterns come with them. Otherwise the pattern alone would tell the two apart.
     """
-    generator, chance = QuestionGenerator(graph, topics=topics, seed=1), random.Random(1)
+    generator = (OperatorGenerator if operators else QuestionGenerator)(graph, topics=topics, seed=1)
+    chance = random.Random(1)
     texts = [example.question.text for example in examples]
     asked = {key for text in texts for key in word_keys(_outside_brackets(text))}
     foreign = [
@@ -61,8 +66,23 @@ def extra_examples(examples: Sequence[Example], topics: Sequence[int], graph: Gr
     ]
     count = min(max(len(examples) // 4, 600), _MAX_UNANSWERABLE)
     unanswerable = [generator.ask_for(chance.choice(kind)) for kind in foreign if kind for _ in range(count // 2)]
+    unanswerable += filter(None, (generator.ask_the_wrong_way() for _ in range(count // 4)))
     allowed = set(topics)
-    answerable = [made.example for made in generator.generate(count) if _usable(made, allowed)]
+    answerable = [
+        made.example
+        for made in generator.generate(max(count, min(_MORE_FOR_FEW * len(examples), _MAX_UNANSWERABLE)))
+        if _usable(made, allowed)
+    ]
+    absent = [word for word in top_n_list("en", 60_000)[20_000::10] if word.isalpha() and not graph.names.find(word)]
+    attributes = [relation_words(name) for name in _unlike_relations(sorted(set(_ATTRIBUTES.split())), graph, encoder)]
+    for text in chance.choices([*texts, *(example.question.text for example in answerable)], k=count // 3):
+        # A name in lower case that the graph lacks, or an attribute that it lacks, in an otherwise sound question.
+        if "[" in text and chance.random() < 0.6:
+            unanswerable.append(BRACKETED.sub(chance.choice(absent), text, count=1))
+        elif named := [words for r in graph.kinds if (words := relation_words(graph.relation_name(r))) in text]:
+            unanswerable.append(
+                text.replace(named[0], chance.choice([a for a in attributes if " " not in a] or absent))
+            )
     return answerable + [Example(Question(text[:MAX_QUESTION_CHARACTERS]), Gold(())) for text in unanswerable]
 
 

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from clause_env.errors import ClauseError
 from clause_env.files import atomic_path, cache_dir, digest, sole_writer
+from clause_env.graph.details import EdgeDetails, NodeDetails, Triple, detail_tables
 from clause_env.graph.names import NameIndex
 from clause_env.graph.numbering import Numbering
+from clause_env.graph.schema import Adjacency, derive_schema
 from clause_env.graph.store import MANIFEST, STORE_FORMAT, Graph, fingerprint
 from clause_env.progress import progress_bar
 
@@ -31,8 +34,11 @@ class GraphSource:
     heads: np.ndarray
     relations: np.ndarray
     tails: np.ndarray
-    aliases: Sequence[tuple[str, int]] = ()
+    node_details: Mapping[int, NodeDetails] = field(default_factory=dict)
+    edge_details: Sequence[tuple[Triple, EdgeDetails]] = ()
     positions: np.ndarray | None = None  # Sentence numbers, in a graph of documents.
+    indexed: pa.RecordBatch | None = None  # Rows of an earlier name index.
+    merged_before: int = 0  # Duplicates that an earlier store left out.
 
     @classmethod
     def from_batches(cls, batches: Iterable[Sequence[pa.Array]]) -> GraphSource:
@@ -68,19 +74,20 @@ def write_graph(source: GraphSource, path: Path) -> Graph:
     if not len(source.heads):
         raise ClauseError("the graph has no edges")
     require_within_limits(len(source.names), len(source.relation_names), len(source.heads))
-    tables = _tables(source)
+    tables, about = _tables(source)
     edge_count = len(tables["edges"]) // 2
     with atomic_path(path) as draft:
         draft.mkdir()
         for name, table in tables.items():
             with pa.ipc.new_file(str(draft / f"{name}.arrow"), table.schema) as writer:
-                writer.write_table(table.combine_chunks())
+                writer.write_batch(pa.record_batch([c.combine_chunks() for c in table.columns], schema=table.schema))
         manifest = {
             "format": STORE_FORMAT,
             "documents": source.positions is not None,
             "edges": edge_count,
-            "duplicates": len(source.heads) - edge_count,
+            "duplicates": source.merged_before + len(source.heads) - edge_count,
             "relations": list(source.relation_names),
+            **about,
             "files": {file.name: fingerprint(file) for file in sorted(draft.iterdir())},
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
@@ -97,11 +104,13 @@ def cached_graph(content: Iterable[str | bytes], read: Callable[[], GraphSource]
 def store_graph(source: GraphSource) -> Graph:
     """The cached store of a graph that is already in memory."""
     columns = [source.heads, source.relations, source.tails]
-    texts = [json.dumps(list(part)) for part in (source.names, source.relation_names, source.aliases)]
+    texts = [json.dumps(list(part)) for part in (source.names, source.relation_names)]
+    texts += [repr(source.node_details), repr(source.edge_details)]
     return cached_graph([*texts, *(column.tobytes() for column in columns)], lambda: source)
 
 
-def _tables(source: GraphSource) -> dict[str, pa.Table]:
+def _tables(source: GraphSource) -> tuple[dict[str, pa.Table], dict[str, Any]]:
+    """The store's tables, and what its manifest says of its relations."""
     node_count, directions = len(source.names), 2 * len(source.relation_names)
     keys = _edge_keys(source)
     targets, group_keys = np.empty(len(keys), np.int32), keys
@@ -117,12 +126,19 @@ def _tables(source: GraphSource) -> dict[str, pa.Table]:
     positions = np.full(node_count, -1) if source.positions is None else source.positions
     entities = progress_bar("indexing", np.flatnonzero(positions < 0).tolist(), unit="name", unit_scale=True)
     names = pa.array(source.names, pa.large_string())
-    return {
+    edges = Adjacency(first_groups, groups.values.to_numpy(), np.flatnonzero(starts_group), targets)
+    schema = derive_schema(edges, names, source.relation_names)
+    aliases = ((alias, node) for node, details in source.node_details.items() for alias in details.aliases)
+    short_names = schema.short_names if source.positions is None else ()
+    named = chain(((source.names[node], node) for node in entities), aliases, short_names)
+    tables = {
         "nodes": pa.table({"name": names, "position": positions.astype(np.int32), "groups": groups}),
-        "names": NameIndex.table(chain(((source.names[node], node) for node in entities), source.aliases)),
-        "groups": pa.table({"first_edge": np.flatnonzero(starts_group)}),
+        "names": NameIndex.table(named, source.indexed),
+        "groups": pa.table({"first_edge": edges.first_edge}),
         "edges": pa.table({"target": targets}),
+        "relations": schema.table,
     }
+    return tables | detail_tables(source.node_details, source.edge_details), schema.manifest
 
 
 def _edge_keys(source: GraphSource) -> np.ndarray:

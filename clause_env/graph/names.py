@@ -97,7 +97,7 @@ class NameIndex:
         self._nodes = nodes
 
     @staticmethod
-    def table(named_nodes: Iterable[tuple[str, int]]) -> pa.Table:
+    def table(named_nodes: Iterable[tuple[str, int]], earlier: pa.RecordBatch | None = None) -> pa.Table:
         hashes, nodes, prefixes = array("Q"), array("i"), set[int]()
         for name, node in named_nodes:
             for form in _forms(name):
@@ -108,8 +108,13 @@ class NameIndex:
         hashes.extend(prefixes)
         nodes.extend([_PREFIX_ONLY] * len(prefixes))
         hash_column, node_column = np.array(hashes, np.uint64), np.array(nodes, np.int32)
+        if earlier is not None:
+            hash_column, node_column = np.append(hash_column, earlier["hash"]), np.append(node_column, earlier["node"])
         order = np.lexsort((node_column, hash_column))
-        return pa.table({"hash": hash_column[order], "node": node_column[order]})
+        hash_column, node_column = hash_column[order], node_column[order]
+        distinct = np.ones(len(order), bool)
+        distinct[1:] = (hash_column[1:] != hash_column[:-1]) | (node_column[1:] != node_column[:-1])
+        return pa.table({"hash": hash_column[distinct], "node": node_column[distinct]})
 
     def find(self, name: str) -> list[int]:
         """The nodes that go by this name."""
@@ -132,4 +137,4 @@ class NameIndex:
         if first == len(self._hashes) or self._hashes[first] != wanted:
             return None
         stop = bisect_left(self._hashes, wanted + 1, first, min(len(self._hashes), first + MAX_NAMESAKES))
-        return [node for node in dict.fromkeys(self._nodes[first:stop]) if node != _PREFIX_ONLY]
+        return [node for node in self._nodes[first:stop] if node != _PREFIX_ONLY]

@@ -7,11 +7,12 @@ sorted by target: the degree by relation costs nothing to read, however large th
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,16 +20,24 @@ from xxhash import xxh3_64_hexdigest
 
 from clause_env.errors import ClauseError
 from clause_env.files import digest, read_manifest
+from clause_env.graph.details import Details
 from clause_env.graph.names import NameIndex
+from clause_env.graph.values import Kind
 from clause_env.ragged import spans
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2
 MANIFEST = "graph.json"
 ANYTHING = -1  # In place of a node, in the finding that a node has no edge of some relation.
 _MANIFEST_TYPES = {"relations": list, "documents": bool, "edges": int, "duplicates": int, "files": dict}
+_SCHEMA_TYPES = {"typing": list, "kinds": dict, "notes": list}
+_TABLES = ("nodes", "groups", "edges", "names", "relations", "node_details", "edge_details", "keys")
+MAX_TYPES = 2000
+_REMEMBERED_RELATIONS, _REMEMBERED_NODES = 64, 20_000
 _REMEDY = "if it is in the cache, delete its folder; if it is in a run, restore it or ask with --graph or --documents"
 _CHECKED_BYTES = 32 << 20
 _FEW = 24  # Up to this many items, a Python loop beats a call of NumPy.
+
+Remembered = TypeVar("Remembered")
 
 
 def fingerprint(path: Path) -> str:
@@ -37,6 +46,35 @@ def fingerprint(path: Path) -> str:
         content = memoryview(file.read_buffer())
     ends = [content] if len(content) <= 2 * _CHECKED_BYTES else [content[:_CHECKED_BYTES], content[-_CHECKED_BYTES:]]
     return "-".join([str(len(content)), *map(xxh3_64_hexdigest, ends)])
+
+
+def open_table(folder: Path, manifest: dict[str, Any], name: str) -> pa.RecordBatch:
+    path = folder / f"{name}.arrow"
+    if not path.is_file() or fingerprint(path) != manifest["files"].get(path.name):
+        raise ClauseError(f"{path} is missing or damaged; {_REMEDY}")
+    return pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    manifest = read_manifest(folder / MANIFEST, "graph store", STORE_FORMAT)
+    for key, kind in (_MANIFEST_TYPES | (_SCHEMA_TYPES if manifest["format"] > 1 else {})).items():
+        if not isinstance(manifest.get(key), kind):
+            raise ClauseError(f"{folder / MANIFEST} is damaged: {key!r} is {manifest.get(key)!r}")
+    names, used = manifest["relations"], [*manifest.get("typing", ()), *manifest.get("kinds", ())]
+    if not all(isinstance(name, str) for name in (*names, *used)) or not set(names).issuperset(used):
+        raise ClauseError(f"{folder / MANIFEST} is damaged: a relation has no name")
+    return manifest
+
+
+class _Memo(dict[int, Remembered]):
+    def __init__(self, read: Callable[[int], Remembered]) -> None:
+        self._read = read
+
+    def __missing__(self, node: int) -> Remembered:
+        if len(self) >= _REMEMBERED_NODES:
+            self.clear()
+        found = self[node] = self._read(node)
+        return found
 
 
 class Groups(NamedTuple):
@@ -52,17 +90,24 @@ class Graph:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).resolve()
-        self._manifest = read_manifest(self.path / MANIFEST, "graph store", STORE_FORMAT)
-        for key, kind in _MANIFEST_TYPES.items():
-            if not isinstance(self._manifest.get(key), kind):
-                raise ClauseError(f"{self.path / MANIFEST} is damaged: {key!r} is {self._manifest.get(key)!r}")
+        self._manifest = _read_manifest(self.path)
+        if self._manifest["format"] < STORE_FORMAT:
+            from clause_env.graph.upgrade import upgraded_store
+
+            self.path = upgraded_store(self.path, self._manifest)
+            self._manifest = _read_manifest(self.path)
         self.relations: list[str] = self._manifest["relations"]
-        if not all(isinstance(name, str) for name in self.relations):
-            raise ClauseError(f"{self.path / MANIFEST} is damaged: a relation has no name")
         self.has_documents: bool = self._manifest["documents"]
         self.edge_count: int = self._manifest["edges"]
         self.duplicate_count: int = self._manifest["duplicates"]
-        nodes, groups, edges, index = (self._open(name) for name in ("nodes", "groups", "edges", "names"))
+        self.notes: list[str] = self._manifest["notes"]  # On what could not be read as values.
+        self.day_first: bool | None = self._manifest.get("day_first")
+        numbers = {name: 2 * number for number, name in enumerate(self.relations)}
+        self.typing = tuple(numbers[name] for name in self._manifest["typing"])  # These lead from a node to its type.
+        self.kinds = {numbers[name]: Kind(kind) for name, kind in self._manifest["kinds"].items()}
+        nodes, groups, edges, index, relations, *details = (open_table(self.path, self._manifest, n) for n in _TABLES)
+        self.details = Details(*details)
+        self._holders, self._values = relations["holders"], relations["values"]
         self.node_names: pa.Array = nodes["name"]
         self.node_count = len(self.node_names)
         self._first_group = _view(nodes["groups"].offsets)
@@ -74,6 +119,9 @@ class Graph:
         # The same pages again, for work on many nodes at once.
         self._arrays = [np.asarray(view) for view in (self._first_group, self._group_relation, self._first_edge)]
         self.name = lru_cache(maxsize=1 << 17)(self._read_name)
+        self.holders = lru_cache(maxsize=1 << 12)(self._read_holders)
+        self.fans = lru_cache(maxsize=_REMEMBERED_RELATIONS)(self._fans)
+        self.values = lru_cache(maxsize=_REMEMBERED_RELATIONS)(self._values_of)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, (self.path,)
@@ -90,14 +138,44 @@ class Graph:
         """The same for stores of the same content, wherever they lie."""
         return digest([*self.relations, *self._manifest["files"].values()])
 
-    def _open(self, name: str) -> pa.RecordBatch:
-        path = self.path / f"{name}.arrow"
-        if not path.is_file() or fingerprint(path) != self._manifest["files"].get(path.name):
-            raise ClauseError(f"{path} is missing or damaged; {_REMEDY}")
-        return pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
-
     def _read_name(self, node: int) -> str:
         return "anything" if node == ANYTHING else self.node_names[node].as_py()
+
+    def key(self, node: int) -> str:
+        """What identifies the node from one import to the next."""
+        return self.details.of_node(node).key or self.name(node)
+
+    def node_with_key(self, key: str) -> int | None:
+        if (node := self.details.node_with_key(key)) is not None:
+            return node
+        return next((node for node in self.names.find(key) if self.key(node) == key), None)
+
+    def _read_holders(self, relation: int) -> Sequence[int]:
+        """The sorted nodes that have this relation."""
+        return _view(self._holders[relation].values)
+
+    def _fans(self, relation: int) -> Mapping[int, Sequence[int]]:
+        """`neighbours` by node, several times as quick for a node that was read before."""
+        return _Memo(lambda node: tuple(found) if len(found := self.neighbours(node, relation)) <= _FEW else found)
+
+    def _values_of(self, relation: int) -> Mapping[int, tuple[float, ...]]:
+        """Each node's values of a relation in `kinds`."""
+        return _Memo(lambda node: tuple(value for value, _ in self.valued_tails(node, relation)))
+
+    def valued_tails(self, node: int, relation: int) -> list[tuple[float, int]]:
+        """The node's values of a relation in `kinds`, each with the node that spells it."""
+        tails, values = self.holders(relation ^ 1), self._values[relation ^ 1].values
+        found = [(values[bisect_left(tails, tail)].as_py(), tail) for tail in self.neighbours(node, relation)]
+        return [pair for pair in found if not math.isnan(pair[0])]
+
+    def types_of(self, node: int) -> list[int]:
+        return [kind for relation in self.typing for kind in self.fans(relation)[node]]
+
+    @cached_property
+    def types(self) -> list[int]:
+        """The nodes that are types, those with most members first."""
+        found = {kind for relation in self.typing for kind in self.holders(relation ^ 1)[:MAX_TYPES]}
+        return sorted(found, key=lambda kind: (-self.degree(kind), kind))[:MAX_TYPES]
 
     def relations_at(self, node: int) -> Sequence[int]:
         """The sorted relations by which edges leave the node. Nothing is copied."""

@@ -65,7 +65,8 @@ def _merged(source: GraphSource) -> GraphSource:
     names = [first.setdefault(relation_words(name), name) for name in source.relation_names]
     number = {name: index for index, name in enumerate(first.values())}
     merged = np.array([number[name] for name in names], np.int32)
-    return replace(source, relation_names=list(number), relations=merged[source.relations])
+    details = [((head, int(merged[kind]), tail), about) for (head, kind, tail), about in source.edge_details]
+    return replace(source, relation_names=list(number), relations=merged[source.relations], edge_details=details)
 
 
 def _existing(name: str | PathLike) -> Path:

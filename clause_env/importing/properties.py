@@ -11,6 +11,7 @@ import numpy as np
 
 from clause_env.errors import ClauseError
 from clause_env.graph.build import GraphSource
+from clause_env.graph.details import NodeDetails
 
 if TYPE_CHECKING:
     import igraph
@@ -29,23 +30,25 @@ def property_graph(nodes: Mapping[Any, Node], edges: Iterable[tuple[Hashable, st
     position = {key: index for index, key in enumerate(nodes)}
     triples = [(position[head], relation, position[tail]) for head, relation, tail in edges]
     names: list[str] = []
-    aliases: list[tuple[str, int]] = []
+    details: dict[int, NodeDetails] = {}
     values: dict[str, int] = {}
     name_keys = [key for key in _NAME_KEYS if key != "label" or not _labels_are_types(nodes)]
     for index, (key, properties) in enumerate(nodes.items()):
         keys = {name.lower(): name for name, found in properties.items() if found}
         name_key = next((keys[name] for name in name_keys if name in keys), None)
         names.append(properties[name_key][0] if name_key else str(key))
-        if isinstance(key, str) and key != names[-1] and any(map(str.isalpha, key)):
-            aliases.append((key, index))
+        own_key = key if isinstance(key, str) and key != names[-1] else None
+        aliases = [own_key] if own_key and any(map(str.isalpha, own_key)) else []
         for name, found in properties.items():
             if name == name_key or name.lower() in _ALIAS_KEYS:
-                aliases += [(alias, index) for alias in found if alias != names[-1]]
+                aliases += [alias for alias in found if alias != names[-1]]
             elif name.lower() != "id":
                 triples += [(index, name, values.setdefault(value, len(nodes) + len(values))) for value in found]
+        if own_key or aliases:
+            details[index] = NodeDetails(own_key, aliases)
     relations = {name: index for index, name in enumerate(dict.fromkeys(relation for _, relation, _ in triples))}
     columns = np.array([(head, relations[r], tail) for head, r, tail in triples], np.int64).reshape(-1, 3).T
-    return GraphSource([*names, *values], list(relations), columns[0], columns[1], columns[2], aliases)
+    return GraphSource([*names, *values], list(relations), columns[0], columns[1], columns[2], details)
 
 
 def _labels_are_types(nodes: Mapping[Any, Node]) -> bool:

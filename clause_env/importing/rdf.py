@@ -13,6 +13,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 from clause_env.errors import ClauseError
 from clause_env.files import read_text
 from clause_env.graph.build import GraphSource
+from clause_env.graph.details import NodeDetails
 
 FORMATS = {".nt": RdfFormat.N_TRIPLES, ".ttl": RdfFormat.TURTLE}
 # The best source of a name comes first.
@@ -54,17 +55,14 @@ def read_rdf(path: Path) -> GraphSource:
         # The parser names anonymous nodes at random.
         return f"_:{nodes[term]}" if isinstance(term, BlankNode) else _local_name(term)
 
-    aliases = [
-        (alias, node)
-        for term, node in nodes.items()
-        if term in labels
-        for alias in sorted(
-            {*([_local_name(term)] if isinstance(term, NamedNode) else []), *(label for _, _, label in labels[term])}
-            - {name(term)}
-        )
-    ]
+    def details(term: object) -> NodeDetails:
+        iri = term.value if isinstance(term, NamedNode) else None
+        others = {label for _, _, label in labels.get(term, ())} | ({_local_name(term)} if iri else set())
+        return NodeDetails(iri, sorted(others - {name(term)}))
+
+    described = {node: details(term) for term, node in nodes.items() if isinstance(term, NamedNode) or term in labels}
     heads, kinds, tails = np.array(triples, np.int64).reshape(-1, 3).T
-    return GraphSource(list(map(name, nodes)), list(map(name, predicates)), heads, kinds, tails, aliases)
+    return GraphSource(list(map(name, nodes)), list(map(name, predicates)), heads, kinds, tails, described)
 
 
 def _local_name(term: object) -> str:

@@ -9,12 +9,15 @@ import numpy as np
 
 from clause_env.data.questions import Question
 from clause_env.errors import ClauseError
-from clause_env.graph.names import relation_words
+from clause_env.graph.names import split_words
 from clause_env.graph.store import Graph
 from clause_env.linking.blas import one_blas_thread
+from clause_env.linking.constants import is_negated
 from clause_env.linking.entities import EntityLinker, without_brackets
 from clause_env.linking.passages import PassageLinker
 from clause_env.linking.query import Query, Wording
+from clause_env.linking.rarity import NAME_RARITY, rarity
+from clause_env.linking.terms import Terms
 from clause_env.text.encoder import Encoder
 
 
@@ -24,8 +27,8 @@ class Linker:
     def __init__(self, graph: Graph, encoder: Encoder) -> None:
         self.graph = graph
         self.encoder = encoder
-        self.relation_vectors = encoder.embed([relation_words(name) for name in graph.relations]).astype(np.float32)
-        self.finder = (PassageLinker if graph.has_documents else EntityLinker)(graph, encoder)
+        self.terms = Terms(graph, encoder)
+        self.finder = PassageLinker(graph, encoder) if graph.has_documents else EntityLinker(graph, encoder, self.terms)
 
     def __reduce__(self) -> tuple[type, tuple[Graph, Encoder]]:
         return Linker, (self.graph, self.encoder)
@@ -36,7 +39,14 @@ class Linker:
             linked = [self.finder.link(question.text, self._checked_scope(question)) for question in questions]
             wordings = self.wordings([links.masked for links in linked], keep)
             return [
-                Query(without_brackets(question.text), wordings[links.masked], links.anchors, unknown=links.unknown)
+                Query(
+                    without_brackets(question.text),
+                    wordings[links.masked],
+                    links.anchors,
+                    None,
+                    links.unknown,
+                    links.constants,
+                )
                 for question, links in zip(questions, linked, strict=True)
             ]
         texts = [without_brackets(question.text) for question in questions]
@@ -50,7 +60,9 @@ class Linker:
         """Names in the graph to suggest in place of these."""
         if not isinstance(self.finder, EntityLinker):
             return []
-        return list(dict.fromkeys(found for name in names for found in self.finder.fallback.spelled_alike(name)))
+        return list(
+            dict.fromkeys(found for name in names for found in self.finder.mentions.fallback.spelled_alike(name))
+        )
 
     def _checked_scope(self, question: Question) -> tuple[int, ...]:
         if not all(0 <= node < self.graph.node_count and self.graph.position(node) < 0 for node in question.scope):
@@ -64,6 +76,9 @@ class Linker:
             return {text: self._wording(text, *vectors) for text, vectors in zip(distinct, encoded, strict=True)}
 
     def _wording(self, text: str, pooled: np.ndarray, tokens: np.ndarray) -> Wording:
-        by_token = (tokens.astype(np.float32) @ self.relation_vectors.T).max(axis=0)
-        scores = (by_token + self.relation_vectors @ pooled) / 2
-        return Wording(text, pooled, tokens, array("f", scores.tobytes()))
+        terms = self.terms
+        by_token = (tokens.astype(np.float32) @ terms.vectors.T).max(axis=0)
+        scores = array("f", ((by_token + terms.vectors @ pooled) / 2).tobytes())
+        words = (text[word.start : word.end] for word in split_words(text))
+        rare = tuple(word for word in words if word.isalpha() and rarity(word) >= NAME_RARITY and not terms.knows(word))
+        return Wording(text, pooled, tokens, terms, scores, *terms.named_in(text), is_negated(text), rare)

@@ -63,7 +63,7 @@ class PassageLinker:
         for text, vector, scope in zip(texts, vectors, scopes, strict=True):
             named = self._named(text, scope)
             reach = self._rank_scope(scope, vector, named) if scope else self._retrieve(next(searches), named)
-            anchors = tuple(Anchor(node, 0, node in named) for node in reach[:MAX_PASSAGE_ANCHORS])
+            anchors = tuple(Anchor((node,), 0, node in named) for node in reach[:MAX_PASSAGE_ANCHORS])
             yield anchors, score_texts(self._graph, lexicon, text, vector, self.vectors, reach, named)
 
     def _named(self, text: str, scope: tuple[int, ...]) -> set[int]:

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from wordfreq import zipf_frequency
 
+NAME_RARITY = 4.0  # A word this rare may be a name.
+
 
 @lru_cache(maxsize=1 << 18)
 def rarity(word: str) -> float:

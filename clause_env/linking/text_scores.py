@@ -11,9 +11,25 @@ from clause_env.graph.documents import CONTAINS, MENTIONS
 from clause_env.graph.store import Graph
 from clause_env.linking.overlap import Lexicon, Overlap
 
-_MATCH_FEATURES, _PASSAGE_FEATURES, _SENTENCE_FEATURES = 10, 17, 12
-TEXT_FEATURES = 2 * _MATCH_FEATURES + _PASSAGE_FEATURES + _SENTENCE_FEATURES
-_TIES = 7
+_MATCH_FEATURES = (
+    "dense", "dense_gap", "dense_rank", "bm25", "bm25_rank", "words", "scarce_words", "names",
+    "plain_words", "word_pairs",
+)  # fmt: skip
+_PASSAGE_FEATURES = (
+    "is_named", "passages_named", "title_asked", "title_words", "best_sentence", "best_pair_gap", "best_pair_cited",
+    "best_pair_citing", "cites_relevant", "cited_by_relevant", "cited_by_relevant_sentence", "cites_named",
+    "cited_by_named", "times_mentioned", "mentions_made", "bridge_words", "sentences",
+)  # fmt: skip
+_SENTENCE_FEATURES = (
+    "is_sentence", "is_first", "earliness", "length", "has_year", "words_beyond_title", "words_only_in_sentence",
+    "words_gap_in_passage", "dense_gap_in_passage", "links_relevant", "links_named", "has_a_title",
+)  # fmt: skip
+TEXT_FEATURES = (
+    *(f"text_{name}" for name in _MATCH_FEATURES),
+    *(f"passage_{name}" for name in (*_MATCH_FEATURES, *_PASSAGE_FEATURES)),
+    *_SENTENCE_FEATURES,
+)
+TIES = ("mention", "title", "rare_words", "similarity", "mention_back", "title_back", "passage_mention")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +47,7 @@ class TextScores:
 
     def packed(self, node: int | None) -> bytes:
         """The node's `fixed` row, or zeros."""
-        return bytes(4 * TEXT_FEATURES) if node is None else self.fixed[self.rows[node]].tobytes()
+        return bytes(4 * len(TEXT_FEATURES)) if node is None else self.fixed[self.rows[node]].tobytes()
 
 
 def score_texts(
@@ -55,7 +71,7 @@ def score_texts(
     relevance = (match[:, 0] + match[:, 3] + match[:, 5]) / 3
 
     # [kind, passage, row], because NumPy reduces far more quickly across long rows than along short ones.
-    ties = np.zeros((_TIES, count, len(nodes)), np.float32)
+    ties = np.zeros((len(TIES), count, len(nodes)), np.float32)
     sources, targets = graph.edges_from(sentences, MENTIONS)
     edge, mentioned = (targets[:, None] == nodes[:count]).nonzero()
     ties[0, mentioned, count + sources[edge]] = ties[0, mentioned, owners[sources[edge]]] = 1
@@ -78,7 +94,7 @@ def score_texts(
 def _match_features(overlap: Overlap, part: slice, dense: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """How well each of these rows matches the question, alone and beside the others."""
     if not len(dense):
-        return np.zeros((0, _MATCH_FEATURES))
+        return np.zeros((0, len(_MATCH_FEATURES)))
     bm25, matches = overlap.bm25(part), overlap.matches[part]
     matched, names = matches.sum(axis=1), matches @ overlap.capitalised
     columns = [

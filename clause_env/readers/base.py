@@ -8,15 +8,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clause_env.data.questions import REFUTED, SUPPORTED
 from clause_env.errors import ClauseError
-from clause_env.graph.names import word_keys
 from clause_env.rules.context import Context
 from clause_env.text.tokenizer import DEFAULT_TOKENIZER
 
-_VERDICTS = dict.fromkeys(("yes", "true", SUPPORTED), SUPPORTED) | dict.fromkeys(
-    ("no", "not", "false", REFUTED), REFUTED
-)
 MAX_REPLY_TOKENS = 2048
 # Some chat templates open the block themselves, so that the reply holds only its end.
 _THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL)
@@ -54,13 +49,7 @@ class PathReader(Reader):
     free_text = False
 
     def read(self, questions: Sequence[str], contexts: Sequence[Context]) -> list[list[str]]:
-        require_questions(contexts)
-        return [
-            [context.graph.name(item.end) for item in context.items]
-            if context.graph.has_documents
-            else context.path_ends()
-            for context in contexts
-        ]
+        return [context.form.read_off(context) for context in contexts]
 
 
 class LanguageModel(Reader):
@@ -75,18 +64,8 @@ class LanguageModel(Reader):
         return [_parse(reply, context) for reply, context in zip(replies, contexts, strict=True)]
 
     def prompt(self, question: str, context: Context) -> str:
-        wanted = (
-            "the shortest possible answer" if context.graph.has_documents else "names only, separated by semicolons"
-        )
         facts = f"Facts:\n{context.text}\n\n" if context.text else ""
-        if context.claim:
-            return f"{facts}Claim: {question}\nIs the claim true? Answer yes or no.\nAnswer:"
-        return f"{facts}Answer the question. Give {wanted}, with no explanation.\nQuestion: {question}\nAnswer:"
-
-
-def require_questions(contexts: Sequence[Context]) -> None:
-    if any(context.claim for context in contexts):
-        raise ClauseError("this reader cannot judge claims; use verdict, or a generative hf: or openai: model")
+        return f"{facts}{context.form.instruction(question, context)}\nAnswer:"
 
 
 def without_thinking(text: str) -> str:
@@ -105,13 +84,9 @@ def reader_limit(name: str, default: int) -> int:
 
 def _parse(reply: Reply, context: Context) -> list[str]:
     lines, ends_early = _answer_lines(reply.text)
-    if context.claim:
-        return [_VERDICTS[key] for line in lines[:1] for key in word_keys(line) if key in _VERDICTS][:1]
-    if context.graph.has_documents:
-        parts, ends_early = lines[:1], ends_early or len(lines) > 1
-    else:
-        parts = [part.strip() for line in lines for part in line.split(";")]
-    cut = reply.cut and not ends_early
+    parts = context.form.split(lines)
+    # What follows the answer may be cut off without harm.
+    cut = reply.cut and not ends_early and (not lines or context.form.split(lines[:-1]) != parts)
     answers = [answer for part in parts[: -1 if cut else None] if part for answer in _answers_in(part, context)]
     answers = list(dict.fromkeys(answers))
     return CutAnswers(answers) if cut else answers
@@ -139,6 +114,6 @@ def _answer_lines(text: str) -> tuple[list[str], bool]:
 
 def read_answers(reader: Reader, questions: Sequence[str], contexts: Sequence[Context]) -> list[list[str]]:
     """A question with no evidence gets no answer, rather than a guess. A claim always gets a verdict."""
-    asked = [index for index, context in enumerate(contexts) if context.items or context.claim]
+    asked = [index for index, context in enumerate(contexts) if context.text or not context.form.needs_evidence]
     answers = dict(zip(asked, reader.read([questions[i] for i in asked], [contexts[i] for i in asked]), strict=True))
     return [answers.get(index, []) for index in range(len(contexts))]

@@ -17,7 +17,6 @@ from clause_env.readers.base import (
     Reader,
     Reply,
     reader_limit,
-    require_questions,
     without_thinking,
 )
 from clause_env.rules.context import Context
@@ -66,7 +65,8 @@ class ExtractiveReader(_LocalModel, Reader):
         super().__init__(name, transformers.AutoModelForQuestionAnswering)
 
     def read(self, questions: Sequence[str], contexts: Sequence[Context]) -> list[list[str]]:
-        require_questions(contexts)
+        if not all(context.form.needs_evidence for context in contexts):
+            raise ClauseError("an extractive model cannot judge claims; use verdict, or a generative model")
         pairs = [(question, context.text) for question, context in zip(questions, contexts, strict=True)]
         return [[span] if span else [] for span in self._in_batches(pairs, self._spans)]
 

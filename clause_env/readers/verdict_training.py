@@ -11,12 +11,13 @@ from pathlib import Path
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from clause_env.answers.forms import VERDICTS
 from clause_env.data.questions import SUPPORTED, Example, limited
 from clause_env.files import cache_dir, digest
 from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query
 from clause_env.readers.verdict import Case, VerdictModel, describe
-from clause_env.rules.claims import usual_checks
+from clause_env.rules.claims import evidence_of, usual_checks
 from clause_env.rules.context import Context, Item
 from clause_env.text.tokenizer import get_token_counter
 
@@ -80,9 +81,8 @@ def _among(entries: list[int], kept: set[int]) -> list[int]:
 
 def _contexts(linker: Linker, query: Query, chance: random.Random) -> Iterator[Context]:
     """The usual checks; then either part of them, or their true facts among others, as text search would give."""
-    graph, empty = linker.graph, Context(linker.graph, get_token_counter(), claim=True)
-    checks = usual_checks(graph, query)
-    items = [Item.of(trail, end) for trail in checks for end in trail.ends]
+    graph, empty = linker.graph, Context(linker.graph, get_token_counter(), VERDICTS)
+    items = evidence_of(graph, usual_checks(graph, query))
     yield empty.extended(items)
     if chance.random() < 0.5 or not query.anchors:
         yield empty.extended(chance.sample(items, chance.randint(0, max(len(items) - 1, 0))))

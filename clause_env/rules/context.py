@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Iterator
+from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
 
+from clause_env.answers.forms import ENTITIES, Form
 from clause_env.budget import Costs
 from clause_env.graph.names import relation_words
 from clause_env.graph.store import Graph
-from clause_env.rules.paths import Edge, Shape, Trail, forward
+from clause_env.program.execution import Edge
+from clause_env.rules.trails import forward
 from clause_env.text.tokenizer import TokenCounter
 
 _SENTENCES = -1
+_NOTHING, _INEXACT = "nothing", " (not exact: from a list that was cut)"
 
 
 class Triple(NamedTuple):
@@ -43,15 +47,11 @@ class Evidence(NamedTuple):
 
 
 class Item(NamedTuple):
-    """Evidence by node number. A sentence has no path."""
+    """Evidence by node number: a node with the edges of its proof, or a sentence."""
 
     end: int
     path: tuple[Edge, ...] = ()
     holds: bool = True
-
-    @classmethod
-    def of(cls, trail: Trail, end: int) -> Item:
-        return cls(end, tuple(trail.path_to(end)), trail.shape is not Shape.ABSENT)
 
 
 _Line = tuple[int, int, bool]  # (node, relation, holds): the facts that share these share a line of text.
@@ -60,22 +60,29 @@ _Line = tuple[int, int, bool]  # (node, relation, holds): the facts that share t
 class Context:
     """An immutable selection of evidence. Each fact is written once, and facts about one node share a line."""
 
-    def __init__(self, graph: Graph, counter: TokenCounter, claim: bool = False) -> None:
-        self.claim = claim  # It is evidence on a claim, and the answer is a verdict.
-        self.graph = graph
-        self._counter = counter
+    def __init__(self, graph: Graph, counter: TokenCounter, form: Form = ENTITIES) -> None:
+        self.graph, self.form, self._counter = graph, form, counter
         self.items: tuple[Item, ...] = ()
-        self.item_set: set[Item] = set()
-        self.ends: set[int] = set()
+        self.item_set: frozenset[Item] = frozenset()
+        self.ends: frozenset[int] = frozenset()
         self.text, self.tokens = "", 0
-        self.answer_ends: set[int] = set()  # Those of the paths that hold.
+        self.answer_ends: frozenset[int] = frozenset()  # The nodes that it lists as answers.
         self.total: float = 0  # The length of the whole list, from the time that it is first cut.
+        self.heading = ""  # The plan, if its last line states the result.
+        self.value: str | None = None  # That result, unless it is a list. Empty if there is none.
+        self.exact = True  # False if the result was worked out from a cut set.
         self._facts: set[Edge] = set()
         self._lines: dict[_Line, tuple[list[int], str]] = {}  # Each with its entries and its text.
 
+    def headed(self, heading: str, exact: bool, value: str | None = None) -> Context:
+        """With a last line that gives the plan's result, so that a reader need not count or compare."""
+        new = copy(self)
+        new.heading, new.exact, new.value = heading, exact, value
+        return new.extended(())
+
     def extended(self, items: Iterable[Item], total: float = 0) -> Context:
         """With more evidence. If that leaves it short of `total` answers, its last line says so."""
-        new, added = Context(self.graph, self._counter, self.claim), tuple(items)
+        new, added, position = copy(self), tuple(items), self.graph.position
         new.items, new.item_set = self.items + added, self.item_set.union(added)
         new.ends = self.ends.union([item.end for item in added])
         new._facts, changed = set(self._facts), dict[_Line, list[int]]()
@@ -85,30 +92,52 @@ class Context:
                     changed[line] = list(self._lines[line][0]) if line in self._lines else []
                 changed[line].append(entry)
         new._lines = self._lines | {line: (entries, self._write(line, entries)) for line, entries in changed.items()}
-        new.answer_ends = self.answer_ends.union([item.end for item in added if item.path and item.holds])
+        if self.value is None:
+            new.answer_ends = self.answer_ends.union([end for end, _, holds in added if holds and position(end) < 0])
         # The tally stays once the list is whole, so that a pick never has a negative cost.
-        new.total = total if self.total or len(new.answer_ends) < total else 0
-        tally = [_tally(len(new.answer_ends), new.total)] if new.total else []
-        new.text = "\n".join([text for _, text in new._lines.values()] + tally)
+        new.total = total if self.exact and (self.total or len(new.answer_ends) < total) else 0
+        lines = [text for _, text in new._lines.values()]
+        if new.heading:
+            lines.append(new._result_line())
+        if new.total:
+            lines.append(_tally(len(new.answer_ends), new.total))
+        new.text = "\n".join(lines)
         new.tokens = self._counter.count(new.text)
         return new
 
-    def quote(self, items: Iterable[Item], limit: float) -> list[int]:
+    def _result_line(self) -> str:
+        result = ("; ".join(self._listed()) if self.value is None else self.value) or _NOTHING
+        return f"{self.heading} = {result}{'' if self.exact else _INEXACT}".replace("\n", " ")
+
+    def _listed(self) -> list[str]:
+        return list(
+            dict.fromkeys(
+                [self.graph.name(item.end) for item in self.items if item.end in self.answer_ends and item.holds]
+            )
+        )
+
+    def quote(self, items: Iterable[Item], limit: float, heading: str = "") -> list[int]:
         """The tokens that the first 1, 2, ... items would add, for as long as that is within `limit`.
 
         Quotes add up the counts of names and separators, which is quick. They are too high where a tokenizer
         merges neighbouring punctuation; what is charged is always the count of the whole text.
         """
-        facts, lines = set(self._facts), set(self._lines)
-        total, quotes = 0, []
+        facts, lines, count = set(self._facts), set(self._lines), self._counter.count_piece
+        total, quotes = count(f"{heading} =") + self._counter.line_break - 1 if heading else 0, []
         for item in items:
             for line, entry in self._new_entries(item, facts):
                 total += self._entry_tokens(line, entry, lines)
                 lines.add(line)
+            if heading:
+                total += count(" " + self.graph.name(item.end)) + 1
             if total > limit:
                 break
             quotes.append(total)
         return quotes
+
+    def quote_heading(self, heading: str) -> int:
+        """The quote for saying that a plan finds nothing."""
+        return self._counter.count_piece(f"{heading} = {_NOTHING}")
 
     def affordable(self, items: Iterable[Item], caps: Costs) -> Iterator[Item]:
         """The items that keep the facts and the quoted tokens within the caps. One that does not fit is skipped."""
@@ -145,8 +174,10 @@ class Context:
         return [self._describe(item) for item in self.items]
 
     def path_ends(self) -> list[str]:
-        """The names that the selected paths lead to, in the order of selection."""
-        return list(dict.fromkeys(self.graph.name(item.end) for item in self.items if item.path and item.holds))
+        """The answers that it gives: its result, or the names that its paths lead to, in the order of selection."""
+        if not self.exact:
+            return []
+        return self._listed() if self.value is None else [self.value] * bool(self.value)
 
     def sentence_ids(self) -> set[tuple[str, int]]:
         graph = self.graph
@@ -154,7 +185,7 @@ class Context:
 
     def _describe(self, item: Item) -> Evidence:
         graph = self.graph
-        if not item.path:
+        if graph.position(item.end) >= 0:
             title = graph.name(graph.passage(item.end))
             return Evidence(None, sentence=Sentence(title, graph.position(item.end), graph.name(item.end)))
         triples = tuple(
@@ -166,8 +197,8 @@ class Context:
     def _new_entries(self, item: Item, facts: set[Edge]) -> list[tuple[_Line, int]]:
         """What the item adds to `facts`, which is updated."""
         end, path, holds = item
-        entries = []
-        for edge in path or [(self.graph.passage(end), _SENTENCES, end)]:
+        entries, is_sentence = [], not path and self.graph.position(end) >= 0
+        for edge in [(self.graph.passage(end), _SENTENCES, end)] if is_sentence else path:
             fact = forward(edge) if path else edge
             if fact not in facts:
                 facts.add(fact)

@@ -2,56 +2,84 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
+from clause_env.answers.forms import ENTITIES, Form
 from clause_env.budget import Budget, Costs
 from clause_env.errors import ClauseError
 from clause_env.graph.store import Graph
 from clause_env.linking.query import Query
-from clause_env.rules.actions import AGENTS, ARCHITECT, CURATOR, CUTS, ILLEGAL, NAVIGATOR, Choice, Verb, uncut
-from clause_env.rules.claims import ClaimFrontier
-from clause_env.rules.context import Context
+from clause_env.program import operators as op
+from clause_env.program.execution import Edge, NodeSet, completed, report
+from clause_env.program.plan import plan
+from clause_env.program.proof import edges_of, proof
+from clause_env.rules.context import Context, Item
+from clause_env.rules.cuts import CUTS, ILLEGAL, uncut
 from clause_env.rules.frontier import MAX_FAN, Frontier
-from clause_env.rules.menu import Menu
-from clause_env.rules.paths import Edge, Fan, Offer, Shape, Trail, forward
-from clause_env.rules.text_progress import TextProgress
-from clause_env.rules.whole import WholeList, merged, whole_list
+from clause_env.rules.menu import Menu, provable
+from clause_env.rules.moves import (
+    AGENTS,
+    ARCHITECT,
+    CURATOR,
+    NAVIGATOR,
+    Add,
+    Backtrack,
+    Continue,
+    Delete,
+    Move,
+    Refine,
+    Report,
+    Select,
+    SelectSentence,
+    Stop,
+)
+from clause_env.rules.operators import OperatorFrontier
+from clause_env.rules.trails import Fan, Offer, Trail, forward
 from clause_env.text.tokenizer import TokenCounter
 
-MAX_POOL = 128
+_WITNESSES = 3  # The members whose proof goes with a count, a statistic or a yes.
 
 
 @dataclass(frozen=True)
 class Rules:
-    """What all episodes over one graph share."""
+    """What all episodes over one graph share. `Task` chooses the frontier and the form that suit the data."""
 
     graph: Graph
     counter: TokenCounter
+    frontier: type[Frontier] = OperatorFrontier
+    form: Form = ENTITIES
     max_turns: int = 96
     max_picks: int = 15
     min_picks: int = 0  # The Curator may not stop before this many picks, while a pick fits the cap.
-    claims: bool = False
 
     def empty_context(self) -> Context:
-        return Context(self.graph, self.counter, claim=self.claims)
-
-    @property
-    def lists(self) -> bool:
-        """Whether an answer is a list of entities, which is either whole or cut."""
-        return not self.claims and not self.graph.has_documents
+        return Context(self.graph, self.counter, self.form)
 
     @cached_property
     def max_choices(self) -> int:
-        return 32 if len(self.graph.relations) <= 12 else MAX_POOL
+        if len(self.graph.relations) > 12:
+            return 128
+        return 64 if self.frontier is OperatorFrontier else 32
 
 
-@dataclass(slots=True)
-class Move:
+class Played(NamedTuple):
     agent: int
-    choice: Choice
+    choice: Move
     width: int
-    cost: int
+    costs: tuple[int, int, int]
+
+
+class WholeList(NamedTuple):
+    """What the selected set would hold if nothing had been cut."""
+
+    ends: frozenset[int] | None  # None if there are too many edges to read.
+    total: float  # The number of ends; infinite if it is not known.
+    edges: float  # Those that the hops to them follow.
 
 
 class Episode:
@@ -59,23 +87,24 @@ class Episode:
 
     def __init__(self, rules: Rules, query: Query, budget: Budget) -> None:
         self.rules, self.query, self.budget = rules, query, budget
-        self.frontier = (ClaimFrontier if rules.claims else Frontier)(rules.graph, query)
-        self.starts = [Trail.at(anchor) for anchor in query.anchors]
-        self.position: Trail | None = None  # Where the Navigator stands, once it has left the anchors.
-        self.subgraph: dict[Edge, int] = {}  # Each edge, with the number of fans that hold it.
+        self.frontier = rules.frontier(rules.graph, query)
+        self.position: Trail | None = None  # Where the Navigator stands, once it has left the topics.
+        self.subgraph: dict[Edge, int] = {}  # Each edge, with the number of fans and picks that hold it.
+        self.fans: list[Fan] = []
         self.unwalked: list[Fan] = []
         self.pool: list[Trail] = []
         self.context = rules.empty_context()
+        self.selected: Trail | None = None  # The one set that the answers come from, where answers are lists.
+        self.program: op.Program | None = None  # That of the set, or of the report on it.
+        self._uncut: NodeSet | None = None
         self.spent = [0, 0, 0]
-        self.moves: list[Move] = []
+        self.moves: list[Played] = []
         self.picks = 0
         self.passes = 0
         self.terminated = self.truncated = False
         self.agent = ARCHITECT
-        self.choices: list[Choice] = []
-        self.text_progress = TextProgress(rules.graph, query.text_scores) if query.text_scores else None
-        self._menu = Menu(self.frontier)
-        self._lists: dict[Trail, WholeList] = {}  # Of the trails that answers were selected from.
+        self.choices: list[Move] = []
+        self._menu = Menu(self.frontier, rules.counter)
         self._find_actor()
 
     @property
@@ -90,31 +119,41 @@ class Episode:
     def timed_out(self) -> bool:
         return self.truncated and len(self.moves) < self.rules.max_turns
 
-    def whole_list(self) -> WholeList:
-        """The answers of the selected trails, had nothing been cut."""
-        return merged(list(self._lists.values()))
-
     def remaining(self, agent: int) -> float:
         return self.budget.caps[agent] - self.spent[agent]
 
-    def step(self, action: int) -> int:
-        """Play `action` for the agent whose turn it is, and return what it cost that agent."""
+    def whole_list(self) -> WholeList:
+        trail, whole = self.selected, self._uncut
+        if trail is None or whole is None:
+            return WholeList(frozenset(), 0, 0)
+        if whole.exact:
+            return WholeList(frozenset(whole.members), len(whole.members), _followed(whole))
+        # The edges of one node have distinct targets, so their number is enough.
+        if trail.offer and len(trail.steps) == trail.hops == len(trail.offer.inputs[0].ends) == 1:
+            return WholeList(None, trail.offer.size, trail.offer.size)
+        return WholeList(None, math.inf, math.inf)
+
+    def step(self, action: int) -> tuple[int, int, int]:
+        """Play `action` for the agent whose turn it is, and return the edges, steps and tokens that it cost."""
         if self.done:
             raise ClauseError("the episode is over; start another")
         agent, index, cut = self.agent, action // CUTS, action % CUTS
         if not 0 <= index < len(self.choices) or self.choices[index].quotes[cut] == ILLEGAL:
             raise ClauseError(f"action {action} is not legal for the {AGENTS[agent]} now; see the action mask")
-        choice = self.choices[index]
+        choice, costs = self.choices[index], (0, 0, 0)
         width = choice.width(cut)
-        cost = self._apply(choice, width) if index else 0
-        self.spent[agent] += cost
-        self.moves.append(Move(agent, choice, width, cost))
+        if index:
+            edges, tokens = len(self.subgraph), self.context.tokens
+            self._apply(choice, width)
+            costs = (abs(len(self.subgraph) - edges), int(agent == NAVIGATOR), self.context.tokens - tokens)
+            self.spent = [self.spent[0] + costs[0], self.spent[1] + costs[1], self.spent[2] + costs[2]]
+        self.moves.append(Played(agent, choice, width, costs))
         self.passes = 0 if index else self.passes + 1
         self.agent = (agent + 1) % len(AGENTS)
         self._find_actor()
         if not self.terminated and len(self.moves) >= self.rules.max_turns:
             self.truncate()
-        return cost
+        return costs
 
     def truncate(self) -> None:
         self.truncated, self.choices = True, []
@@ -122,92 +161,114 @@ class Episode:
     def _find_actor(self) -> None:
         """Skip the agents that can only pass."""
         while self.passes < len(AGENTS):
-            if found := self._moves_of(self.agent):
+            if found := self._menu.moves(self, self.agent):
                 self.choices = self._with_stop(self.agent, found)
                 return
             self.passes += 1
             self.agent = (self.agent + 1) % len(AGENTS)
         self.terminated, self.choices = True, []
 
-    def choices_of(self, agent: int) -> list[Choice]:
+    def choices_of(self, agent: int) -> list[Move]:
         """STOP, then what else the agent could do now."""
-        return self._with_stop(agent, self._moves_of(agent))
+        return self._with_stop(agent, self._menu.moves(self, agent))
 
-    def _moves_of(self, agent: int) -> list[Choice]:
-        room = self.remaining(agent)
-        if agent == CURATOR:
-            return self._menu.picks(self.pool, self.context, room) if self.picks < self.rules.max_picks else []
-        if room < 1:
-            return []
-        # The frontier: where the Navigator stands, and the anchors, where a new path can always begin.
-        trails = [self.position, *self.starts] if self.position else self.starts
-        if agent == NAVIGATOR:
-            return self._menu.hops(trails, self.position)
-        return self._menu.edits(trails, self.unwalked, int(room) if room < MAX_FAN else MAX_FAN)
-
-    def _with_stop(self, agent: int, found: list[Choice]) -> list[Choice]:
+    def _with_stop(self, agent: int, found: list[Move]) -> list[Move]:
         if len(found) >= self.rules.max_choices:
-            kept = sorted(range(len(found)), key=lambda i: -self._relevance(found[i]))[: self.rules.max_choices - 1]
-            found = [found[i] for i in sorted(kept)]
+            ranks = [-self.frontier.relevance(move) - (move.trail is self.position) for move in found]
+            kept = sorted(range(len(found)), key=ranks.__getitem__)[: self.rules.max_choices - 1]
+            found = [found[index] for index in sorted(kept)]
         if agent == CURATOR and self.picks < self.rules.min_picks:
-            return [Choice(Verb.STOP, self.position, uncut(ILLEGAL)), *found]
+            return [Stop(self.position, uncut(ILLEGAL)), *found]
         return [self._menu.stop(self.position), *found]
 
-    def _relevance(self, choice: Choice) -> float:
-        scores = self.query.text_scores
-        if scores and (node := choice.subject) is not None:
-            return float(scores.relevance[scores.rows[node]])
-        if choice.verb is Verb.ADD and choice.offer:
-            return self.query.wording.relation_scores[choice.offer.relation >> 1] + (choice.trail is self.position)
-        return 3.0
+    def _apply(self, move: Move, width: int) -> None:
+        match move:
+            case Add():
+                self._add(move.offer, width if isinstance(move.offer.program, op.Hop) else self.remaining(ARCHITECT))
+            case Continue():
+                self._walk(move.fan)
+            case Refine():
+                self.position = self.frontier.follow(move.offer, self.frontier.run(move.offer))
+                self.pool.append(self.position)
+            case Backtrack():
+                self.position = move.trail
+            case Delete():
+                self._delete(move.fan)
+            case SelectSentence():
+                self._pick(self.context.fitted([Item(move.subject)], self.budget.caps.tokens))
+            case Select():
+                self._select(move.trail, width)
+            case Report():
+                self._report(move.trail, move.offer)
 
-    def _apply(self, choice: Choice, width: int) -> int:
-        if choice.fan:
-            return self._walk(choice.fan) if self.agent == NAVIGATOR else self._delete(choice.fan)
-        if choice.offer:
-            return self._add(choice.offer, width)
-        if self.agent == CURATOR:
-            return self._select(choice, width)
-        self.position = choice.trail if choice.trail and choice.trail.parent else None
-        return 1
-
-    def _add(self, offer: Offer, width: int) -> int:
-        fan, subgraph = Fan(offer, self.frontier.edges(offer, width)), self.subgraph
-        offer.bought = True
-        offer.trail.fans.append(fan)
-        self.unwalked.append(fan)
-        before = len(subgraph)
-        for edge in map(forward, fan.edges):
+    def _hold(self, edges: Iterable[Edge]) -> None:
+        subgraph = self.subgraph
+        for edge in map(forward, edges):
             subgraph[edge] = subgraph.get(edge, 0) + 1
-        return len(subgraph) - before
 
-    def _delete(self, fan: Fan) -> int:
-        fan.offer.bought, subgraph = False, self.subgraph
-        fan.offer.trail.fans.remove(fan)
+    def _add(self, offer: Offer, width: float) -> None:
+        fan = self.frontier.buy(offer, int(min(width, MAX_FAN)))
+        offer.bought = True
+        self.fans.append(fan)
+        self.unwalked.append(fan)
+        self._hold(fan.edges)
+
+    def _delete(self, fan: Fan) -> None:
+        fan.offer.bought = False
+        self.fans.remove(fan)
         self.unwalked.remove(fan)
-        before = len(subgraph)
         for edge in map(forward, fan.edges):
-            subgraph[edge] -= 1
-            if not subgraph[edge]:
-                del subgraph[edge]
-        return before - len(subgraph)
+            self.subgraph[edge] -= 1
+            if not self.subgraph[edge]:
+                del self.subgraph[edge]
 
-    def _walk(self, fan: Fan) -> int:
+    def _walk(self, fan: Fan) -> None:
         if fan.walked is None:
-            fan.walked = Trail.along(fan)
+            share = min(len(fan.edges) / fan.offer.size, 1) if fan.offer.size and fan.edges else 1
+            fan.walked = self.frontier.follow(fan.offer, fan.found, self.position, share)
             self.unwalked.remove(fan)
             self.pool.append(fan.walked)
-            self._menu.note_walked(fan)
         self.position = fan.walked
-        return 1
 
-    def _select(self, pick: Choice, width: int) -> int:
-        trail, before = pick.trail, self.context.tokens
-        if self.rules.lists and trail and trail.shape is not Shape.ABSENT and trail not in self._lists:
-            self._lists[trail] = whole_list(self.rules.graph, trail)
-            self.frontier.inspected += self._lists[trail].inspected
-        items, total = self._menu.items_of(pick, self.context, width), self.whole_list().total
-        self.context = self.context.fitted(items, self.budget.caps.tokens, total)
+    def _select(self, trail: Trail, width: int) -> None:
+        items, total = list(islice(self._menu.unchosen(trail, self.context), width)), 0.0
+        if self.rules.form.lists:
+            self._settle_on(trail, trail.program)
+            total = self.whole_list().total
+        headed = self.context
+        if heading := self._menu.heading(trail):
+            headed = headed.headed(heading, exact=trail.found.sound if trail.ends else trail.found.exact)
+        self._pick(headed.fitted(items, self.budget.caps.tokens, total), needs_items=bool(trail.ends))
+
+    def _report(self, trail: Trail, offer: Offer) -> None:
+        graph, program = self.rules.graph, offer.program
+        assert isinstance(program, op.Report)
+        result = report(graph, program, trail.found)
+        self.frontier.inspected += len(trail.ends)
+        self._settle_on(trail, program)
+
+        def witness(node: int) -> Item:
+            measured = edges_of(graph, node, program.relation) if isinstance(program, op.Aggregate) else []
+            return Item(node, (*proof(graph, trail.found, node), *measured))
+
+        items = list(provable(map(witness, result.witnesses[:_WITNESSES]), self))
+        headed = self.context.headed(plan(graph, program), result.exact, result.text or "")
+        self._pick(headed.fitted(items, self.budget.caps.tokens))
+
+    def _settle_on(self, trail: Trail, program: op.Program) -> None:
+        if trail is not self.selected:
+            self._uncut = completed(self.rules.graph, trail.found)
+            self.frontier.inspected += self._uncut.inspected * (self._uncut is not trail.found)
+        self.selected, self.program = trail, program
+
+    def _pick(self, context: Context, needs_items: bool = False) -> None:
+        """A quote can be too low, and then nothing may fit after all."""
         self.picks += 1
-        self._menu.note_pick()
-        return self.context.tokens - before
+        if context.tokens <= self.budget.caps.tokens and (context.items or not needs_items):
+            self._hold(edge for item in context.items[len(self.context.items) :] for edge in item.path)
+            self.context = context
+
+
+def _followed(found: NodeSet) -> int:
+    own = found.inspected or len(found.members) if isinstance(found.program, op.Hop | op.Closure | op.Overview) else 0
+    return own + sum(map(_followed, dict.fromkeys(found.inputs)))

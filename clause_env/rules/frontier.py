@@ -1,171 +1,231 @@
-"""What leaves the frontier: the offers that the Architect sees, and the edges that it gets for one."""
+"""The paper's moves: the hops that leave a set, and the edges that the Architect gets for one."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from heapq import nlargest
-from itertools import repeat
+from itertools import islice, repeat
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from clause_env.graph.documents import CONTAINS, MENTIONS
-from clause_env.graph.store import ANYTHING, Graph, common_nodes
-from clause_env.linking.query import Query
+from clause_env.graph.store import Graph
+from clause_env.linking.query import Anchor, Query
 from clause_env.linking.search import top
-from clause_env.linking.text_scores import TextScores
-from clause_env.rules.paths import MAX_HOPS, Edge, Offer, Shape, Trail
+from clause_env.program import operators as op
+from clause_env.program.execution import Edge, NodeSet, apply, narrowed, with_edges
+from clause_env.program.proof import way_to
+from clause_env.program.steps import NOTHING, Step
+from clause_env.rules.cuts import Cutter
+from clause_env.rules.likeness import likeness_of
+from clause_env.rules.trails import MAX_HOPS, MAX_STEPS, Fan, Offer, Trail
+
+if TYPE_CHECKING:
+    from clause_env.rules.episode import Episode
+    from clause_env.rules.moves import Move
 
 MAX_FAN = 4096
 MAX_RELATIONS_OFFERED = 48  # At one place, counting each direction.
-_RELATIONS_ASKED, _SHARPNESS = 16, 8.0
-_RANKED_EDGES, _JOINED_EDGES, _JOINS_TRIED = 128, 100_000, 4
+_LACKED_RELATIONS_TRIED, _TYPED_SAMPLE = 8, 32
+
+
+class Group(NamedTuple):
+    """The edges of one relation that leave a set."""
+
+    relation: int
+    size: int
+    sources: int
 
 
 class Frontier:
-    """Reads the graph for one episode, and counts the edges that it had to look at."""
+    """What can be done next in one episode. It reads the graph, and counts the edges that it had to look at."""
+
+    extra_features: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, graph: Graph, query: Query) -> None:
-        self._graph = graph
-        self._query = query
-        self._scores = np.frombuffer(query.wording.relation_scores, np.float32)
+        self.graph, self.query = graph, query
+        self.scores: Sequence[float] = query.wording.term_scores
         self.inspected = 0
+        self.likeness = likeness_of(graph)
+        self.cutter = Cutter(self)
+        self._groups: dict[Trail, list[Group]] = {}
+        self.starts = [self._start(anchor) for anchor in query.anchors]
 
-    def offers(self, trail: Trail) -> list[Offer]:
-        if trail.offers is None:
-            if len(trail.relations) == MAX_HOPS or trail.shape is Shape.ABSENT:
-                trail.offers = []
-            elif self._query.text_scores:
-                trail.offers = list(self._document_offers(trail, self._query.text_scores))
-            else:
-                trail.offers = list(self._entity_offers(trail))
-        return trail.offers
+    def beginnings(self) -> list[Offer]:
+        """The Architect's offers that start from no one topic."""
+        return []
 
-    def _entity_offers(self, trail: Trail) -> Iterator[Offer]:
-        anchor, sources_of = trail.anchor.node, self._sources_of
-        others = [a for a in self._query.anchors if a.mention not in trail.mentions and a.node != anchor]
-        for relation, size, sources in self._summary(trail.ends):
-            back = len(sources_of(trail, relation, anchor))
-            if size > back:
-                yield Offer(trail, relation, size - back, sources, skips_anchor=back > 0)
+    def additions(self, trail: Trail) -> list[Offer]:
+        """The Architect's offers at a set."""
+        return list(self._hops(trail)) if trail.hops < MAX_HOPS and len(trail.steps) < MAX_STEPS else []
+
+    def refinements(self, trail: Trail) -> list[Offer]:
+        """The Navigator's."""
+        return []
+
+    def reports(self, trail: Trail) -> list[Offer]:
+        """The Curator's, apart from listing the set."""
+        return []
+
+    def heading(self, trail: Trail) -> str:
+        """The plan, where a list's edges alone would not show which of their ends are the answers."""
+        return ""
+
+    def extra_rows(self, episode: Episode, moves: list[Move]) -> list[bytes] | None:
+        """The packed `extra_features` of each move."""
+        return None
+
+    def relevance(self, move: Move) -> float:
+        """Decides what is left out where there are too many moves."""
+        return self.score(move.offer.step) if move.offer else 3.0
+
+    def score(self, step: Step) -> float:
+        """How like the question the step's term is."""
+        if step.relation != NOTHING:
+            return self.scores[step.relation >> 1]
+        return self.kind_score(step.kind) if step.kind != NOTHING else 1.0
+
+    def kind_score(self, kind: int) -> float:
+        row = self.query.wording.terms.type_rows.get(kind)
+        return 0.0 if row is None else self.scores[row]
+
+    def buy(self, offer: Offer, width: int) -> Fan:
+        """As much of the offer as `width` edges give."""
+        if isinstance(offer.program, op.Hop):
+            edges = self.ranked_edges(offer, width) if offer.size else []
+            return Fan(offer, with_edges(offer.program, offer.inputs[0].found, edges, len(edges) >= offer.size), edges)
+        found, paid, kept = self.run(offer), dict[Edge, None](), 0
+        if not offer.size:
+            return Fan(offer, found, [])
+        for node in found.members:
+            if len(paid) + len(fresh := [edge for edge in way_to(found, node) if edge not in paid]) > width:
+                break
+            paid.update(dict.fromkeys(fresh))
+            kept += 1
+        return Fan(offer, narrowed(found, kept), list(paid))
+
+    def ranked_edges(self, offer: Offer, width: int) -> list[Edge]:
+        return self.cutter.best_edges(offer, width)
+
+    def run(self, offer: Offer) -> NodeSet:
+        found = apply(self.graph, offer.program, tuple([source.found for source in offer.inputs]))
+        self.inspected += found.inspected
+        return found
+
+    def follow(self, offer: Offer, found: NodeSet, position: Trail | None = None, share: float = 1.0) -> Trail:
+        """The trail that ends in `found`. `position` is left behind if this begins a branch."""
+        first, made = offer.trail, [source for source in offer.inputs if source.offer]
+        steps = made[-1].steps if made else position.steps if position else ()
+        earlier = made[0].earlier if made else position
+        if not made and len(steps) >= MAX_STEPS:
+            steps, earlier = (), None
+        mentions, stems, negates = self.usage(offer)
+        kind = self._kind_of(found) if found.members else NOTHING
+        return Trail(
+            found,
+            first.anchor if first else None,
+            kind,
+            mentions,
+            stems | self._kind_stems(kind),
+            negates,
+            offer,
+            earlier,
+            (*steps, offer.step),
+            (first.hops if first else 0) + isinstance(offer.program, op.Hop | op.Link),
+            (first.share if first else 1.0) * share,
+        )
+
+    def usage(self, offer: Offer) -> tuple[frozenset[int], frozenset[str], bool]:
+        """The mentions and the terms' stems that the program would have used, and whether it would negate."""
+        step = offer.step
+        mentions = frozenset() if offer.mention is None else frozenset([offer.mention])
+        stems = self.query.wording.terms.stems[step.relation >> 1] if step.relation != NOTHING else frozenset()
+        negates = step.variant in _NEGATING or step.operator == "ButNot" or step.operand == "false"
+        for source in offer.inputs:
+            mentions, stems, negates = mentions | source.mentions, stems | source.stems, negates or source.negates
+        return mentions, stems | self._kind_stems(step.kind) if step.kind != NOTHING else stems, negates
+
+    def groups(self, trail: Trail) -> list[Group]:
+        """The relations at a set that are most like the question."""
+        if (groups := self._groups.get(trail)) is None:
+            groups = self._groups[trail] = self._summarise(trail) if trail.ends else []
+        return groups
+
+    def likeliest(self, groups: list[Group], count: int) -> list[Group]:
+        return groups if len(groups) <= count else nlargest(count, groups, key=lambda g: self.scores[g.relation >> 1])
+
+    def sources_of(self, trail: Trail, relation: int, node: int) -> list[int]:
+        """The trail's ends that have this edge to `node`."""
+        if not (degree := len(self.graph.fans(relation ^ 1)[node])):
+            return []
+        self.inspected += min(len(trail.ends), degree)
+        return self.graph.neighbours_among(node, relation ^ 1, trail.ends)
+
+    def _start(self, anchor: Anchor) -> Trail:
+        found = NodeSet(op.Topic(anchor.nodes), dict.fromkeys(anchor.nodes))
+        kind = self._kind_of(found)
+        return Trail(found, anchor, kind, frozenset([anchor.mention]), self._kind_stems(kind))
+
+    def _kind_of(self, found: NodeSet) -> int:
+        """The type that it was chosen for or, failing that, the broadest that a few of its nodes all have."""
+        if not self.graph.typing:
+            return NOTHING
+        if isinstance(found.program, op.OfType) or (
+            isinstance(found.program, op.KeepType) and not found.program.negated
+        ):
+            return found.program.kind
+        first, *others = islice(found.members, 0, None, 1 + len(found.members) // _TYPED_SAMPLE)
+        shared = set(self.graph.types_of(first)).intersection(*map(self.graph.types_of, others))
+        return max(shared, key=self.graph.degree, default=NOTHING)
+
+    def _kind_stems(self, kind: int) -> frozenset[str]:
+        terms = self.query.wording.terms
+        return terms.stems[terms.type_rows[kind]] if kind in terms.type_rows else frozenset()
+
+    def _hops(self, trail: Trail) -> Iterator[Offer]:
+        source, inputs, origin, groups = trail.program, (trail,), trail.program.origin, self.groups(trail)
+        place = trail.anchor.place if trail.anchor and not trail.offer else -1.0
+        for relation, size, sources in groups:
+            back = sum([len(self.sources_of(trail, relation, node)) for node in origin])
+            yield Offer(op.Hop(source, relation), inputs, size - back, sources, place=place, skips_topic=back > 0)
             if back:
-                yield Offer(trail, relation, size, sources, Shape.RETURNING)
-            for other in others:
-                if self._graph.neighbours(other.node, relation ^ 1):
-                    joined = len(sources_of(trail, relation, other.node))
-                    if joined or trail.parent is None:
-                        yield Offer(trail, relation, joined or 1, joined, Shape.JOIN if joined else Shape.ABSENT, other)
+                yield Offer(op.Hop(source, relation, returning=True), inputs, size, sources, place=place)
+        yield from (Offer(op.Hop(source, relation), inputs, place=place) for relation in self.lacked(trail))
 
-    def _summary(self, nodes: Collection[int]) -> Iterator[tuple[int, int, int]]:
-        """The relations at these nodes that are most like the question, each with its numbers of edges and nodes."""
-        if len(nodes) == 1:
-            relations, sizes = self._graph.relation_degrees(*nodes)
+    def lacked(self, trail: Trail) -> list[int]:
+        """Relations like the question that such nodes can have, but these do not. Following one finds nothing."""
+        held = {group.relation for group in self.groups(trail)}
+        peers = self.likeness.peers
+        return [r for r in self.asked_relations if r not in held and not held.isdisjoint(peers(r))]
+
+    @cached_property
+    def asked_relations(self) -> list[int]:
+        """Both directions of the few relations most like the question."""
+        graph, scores = self.graph, np.asarray(self.scores)[: len(self.graph.relations)]
+        best = (
+            2 * number for number in top(scores, _LACKED_RELATIONS_TRIED).tolist() if 2 * number not in graph.typing
+        )
+        return list(dict.fromkeys(self.likeness.canonical(relation + back) for relation in best for back in (0, 1)))
+
+    def _summarise(self, trail: Trail) -> list[Group]:
+        if len(trail.ends) == 1:
+            relations, sizes = self.graph.relation_degrees(*trail.ends)
             sources = None
         else:
-            groups = self._graph.groups(nodes)
+            groups = self.graph.groups(trail.ends)
             counts = np.bincount(groups.relations)
             relations = counts.nonzero()[0]
             sizes, sources = np.bincount(groups.relations, groups.degrees)[relations].astype(int), counts[relations]
         if len(relations) > MAX_RELATIONS_OFFERED:
-            kept = np.sort(top(self._scores[relations >> 1], MAX_RELATIONS_OFFERED))
+            kept = np.sort(top(np.asarray(self.scores)[relations >> 1], MAX_RELATIONS_OFFERED))
             relations, sizes, sources = relations[kept], sizes[kept], None if sources is None else sources[kept]
-        return zip(relations.tolist(), sizes.tolist(), repeat(1) if sources is None else sources.tolist(), strict=False)
+        found = list(map(Group, relations.tolist(), sizes.tolist(), repeat(1) if sources is None else sources.tolist()))
+        # The way back along a symmetric relation would only repeat the way there.
+        canonical = self.likeness.canonical
+        return [
+            g for g in found if canonical(g.relation) == g.relation or g._replace(relation=g.relation ^ 1) not in found
+        ]
 
-    def _sources_of(self, trail: Trail, relation: int, node: int) -> list[int]:
-        """The trail's ends that have this edge to `node`."""
-        if not (degree := len(self._graph.neighbours(node, relation ^ 1))):
-            return []
-        self.inspected += min(len(trail.ends), degree)
-        return self._graph.neighbours_among(node, relation ^ 1, trail.ends)
 
-    def _document_offers(self, trail: Trail, scores: TextScores) -> Iterator[Offer]:
-        """A passage's sentences are one fan. Links differ by where they lead, so each is an offer of its own."""
-        graph = self._graph
-        anchors = {anchor.node for anchor in self._query.anchors}
-        linked: dict[int, int] = {}
-        for node in trail.ends:
-            if graph.position(node) >= 0:
-                linked.update(dict.fromkeys(graph.neighbours_among(node, MENTIONS, scores.rows), MENTIONS))
-                continue
-            if size := len(graph.neighbours(node, CONTAINS)):
-                yield Offer(trail, CONTAINS, size, 1)
-            linked.update(dict.fromkeys(graph.neighbours_among(node, MENTIONS ^ 1, scores.rows), MENTIONS ^ 1))
-        self.inspected += len(linked)
-        for target, relation in linked.items():
-            if graph.passage(target) not in anchors:
-                yield Offer(trail, relation, 1, 1, target=target)
-
-    def edges(self, offer: Offer, width: int) -> list[Edge]:
-        """The best `width` edges of an offer, best first."""
-        trail, relation = offer.trail, offer.relation
-        if offer.shape is Shape.ABSENT:
-            return [(trail.anchor.node, relation, offer.other.node if offer.other else ANYTHING)]
-        if offer.other:
-            sources = self._sources_of(trail, relation, offer.other.node)
-            return [(source, relation, offer.other.node) for source in sources[:width]]
-        if offer.target is not None:
-            source = next(node for node in trail.ends if self._graph.neighbours_among(node, relation, [offer.target]))
-            return [(source, relation, offer.target)]
-        edges = self._read(offer, max(width, _RANKED_EDGES))
-        if len(edges) == 1:
-            return edges
-        if self._query.text_scores:
-            rows, relevance = self._query.text_scores.rows, self._query.text_scores.relevance
-            return sorted(edges, key=lambda edge: -relevance[rows[edge[2]]])[:width]
-        arrivals = Counter([edge[2] for edge in edges])
-        if offer.size > width and (shared := self._toward_other_topics(offer)):
-            return list(dict.fromkeys([*shared, *self._narrowed(edges, offer, arrivals)]))[:width]
-        if len(edges) <= width:
-            # A target that many paths agree on is the likeliest first answer.
-            return sorted(edges, key=lambda edge: -arrivals[edge[2]]) if len(arrivals) < len(edges) else edges
-        return self._narrowed(edges, offer, arrivals)[:width]
-
-    def _toward_other_topics(self, offer: Offer) -> list[Edge]:
-        """The edges from an anchor to nodes next to another topic. A cut without them would lose the intersection."""
-        graph, trail, scores = self._graph, offer.trail, self._query.wording.relation_scores
-        others = [a.node for a in self._query.anchors if a.strong and a.mention not in trail.mentions]
-        source, shared = trail.anchor.node, []
-        for other in others if trail.parent is None else ():
-            own = np.asarray(graph.neighbours(source, offer.relation))
-            for relation in nlargest(_JOINS_TRIED, graph.relations_at(other), key=lambda r: scores[r >> 1]):
-                short, long = sorted((own, np.asarray(graph.neighbours(other, relation))), key=len)
-                self.inspected += min(len(short), _JOINED_EDGES)
-                shared += common_nodes(short[:_JOINED_EDGES], long)[:MAX_FAN].tolist()
-        return [(source, offer.relation, target) for target in shared if target != source]
-
-    def _read(self, offer: Offer, limit: int) -> list[Edge]:
-        relation, anchor = offer.relation, offer.trail.anchor.node
-        edges: list[Edge] = []
-        if offer.shape is Shape.RETURNING:
-            edges = [(source, relation, anchor) for source in self._sources_of(offer.trail, relation, anchor)]
-        for source in offer.trail.ends:
-            if len(edges) >= limit:
-                break
-            for target in self._graph.neighbours(source, relation)[: limit + 1 - len(edges)]:
-                if target != anchor:
-                    edges.append((source, relation, target))
-        self.inspected += len(edges)
-        return edges
-
-    @cached_property
-    def _asked(self) -> np.ndarray:
-        """[relation] 1 for the most like the question, falling quickly for the next few, and 0 for the rest."""
-        weights, best = np.zeros_like(self._scores), top(self._scores, _RELATIONS_ASKED)
-        weights[best] = np.exp(_SHARPNESS * (self._scores[best] - self._scores[best[0]]))
-        return weights
-
-    def _narrowed(self, edges: list[Edge], offer: Offer, arrivals: Counter[int]) -> list[Edge]:
-        """One edge to each target before any second one; first the targets that lead on to what is asked."""
-        owners, relations, degrees = self._graph.groups(arrivals)
-        arrived = np.fromiter(arrivals.values(), float, len(arrivals))
-        weights = self._asked[relations >> 1]
-        # Going back the way we came needs another edge; more of them leave more to choose from.
-        back = (relations == offer.relation ^ 1).nonzero()[0]  # One for each target, in their order.
-        onward = degrees[back] - arrived
-        weights[back] *= 2 - 1 / np.maximum(onward, 0.5)
-        promise = dict(zip(arrivals, (0.01 * arrived + np.bincount(owners, weights)).tolist(), strict=True))
-        promise[offer.trail.anchor.node] = np.inf
-        first: dict[int, Edge] = {}
-        repeats = [edge for edge in edges if first.setdefault(edge[2], edge) is not edge]
-        return sorted(first.values(), key=lambda edge: -promise[edge[2]]) + repeats
+_NEGATING = ("negated", op.Comparison.UNEQUAL)

@@ -1,122 +1,176 @@
-"""What each agent may do, with the cost of each cut. Choices are made once and kept for as long as they hold."""
+"""What each agent may do, with the cost of each cut."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from clause_env.rules.actions import ILLEGAL, Choice, Verb, cut_widths, uncut
+from clause_env.program import operators as op
+from clause_env.program.execution import Edge
+from clause_env.program.plan import plan
+from clause_env.program.proof import absent_edge, proof
+from clause_env.program.steps import NOTHING
 from clause_env.rules.context import Context, Item
-from clause_env.rules.frontier import Frontier
-from clause_env.rules.paths import Fan, Shape, Trail
+from clause_env.rules.cuts import ILLEGAL, cut_widths, uncut
+from clause_env.rules.frontier import MAX_FAN, Frontier
+from clause_env.rules.moves import (
+    ARCHITECT,
+    CURATOR,
+    NAVIGATOR,
+    Add,
+    Backtrack,
+    Continue,
+    Delete,
+    Move,
+    Refine,
+    Report,
+    Select,
+    SelectSentence,
+    Stop,
+)
+from clause_env.rules.trails import Offer, Trail, forward
+from clause_env.text.tokenizer import TokenCounter
+
+if TYPE_CHECKING:
+    from clause_env.rules.episode import Episode
+
+_RESULT_TOKENS = 10  # For a report's own words and its value.
+Kept = TypeVar("Kept")
 
 
 class Menu:
-    """The choices of one episode. `room` is what is left of the agent's cap."""
+    """The moves of one episode. Each is kept under all that it depends on, so none is made twice or goes stale."""
 
-    def __init__(self, frontier: Frontier) -> None:
-        self._frontier = frontier
-        self._additions: dict[Trail, list[Choice]] = {}
-        self._widest = 0  # Of those additions.
-        self._deletions: dict[Fan, Choice] = {}
-        self._walks: dict[Fan, Choice] = {}
-        self._backtracks: dict[Trail, Choice] = {}
-        self._stops: dict[Trail | None, Choice] = {}
-        self._selections: dict[Trail, list[Choice]] = {}
+    def __init__(self, frontier: Frontier, counter: TokenCounter) -> None:
+        self._frontier, self._graph, self._counter = frontier, frontier.graph, counter
+        self._kept: dict[Hashable, Any] = {}
         self._items: dict[Trail, dict[int, Item]] = {}
 
-    def note_walked(self, fan: Fan) -> None:
-        self._walks.pop(fan, None)
+    def _once(self, key: Hashable, make: Callable[..., Kept], *arguments: Any) -> Kept:
+        if (made := self._kept.get(key)) is None:
+            made = self._kept[key] = make(*arguments)
+        return made
 
-    def note_pick(self) -> None:
-        """Quotes change with the context, and so does each trail's overlap with it."""
-        self._selections, self._stops, self._backtracks = {}, {}, {}
+    def stop(self, position: Trail | None) -> Move:
+        return self._once(("stop", position), Stop, position, uncut(0))
 
-    def stop(self, position: Trail | None) -> Choice:
-        if (choice := self._stops.get(position)) is None:
-            choice = self._stops[position] = Choice(Verb.STOP, position, uncut(0))
-        return choice
+    def moves(self, episode: Episode, agent: int) -> list[Move]:
+        if episode.query.unknown or episode.context.heading:
+            return []
+        if agent == CURATOR:
+            return self._picks(episode) if episode.picks < episode.rules.max_picks else []
+        if episode.remaining(agent) < 1:
+            return []
+        return self._hops(episode) if agent == NAVIGATOR else self._edits(episode)
 
-    def edits(self, trails: list[Trail], unwalked: list[Fan], room: int) -> list[Choice]:
-        # The room only shrinks, so an addition holds until it no longer fits.
-        if room < self._widest:
-            self._additions, self._widest = {}, 0
-        found = []
-        for trail in trails:
-            if (additions := self._additions.get(trail)) is None:
-                additions = self._additions[trail] = self._additions_at(trail, room)
-            found += [c for c in additions if c.offer and not c.offer.bought] if trail.fans else additions
-        for fan in unwalked:
-            if (size := len(fan.edges)) <= room:
-                if (choice := self._deletions.get(fan)) is None:
-                    offer = fan.offer
-                    choice = self._deletions[fan] = Choice(Verb.DELETE, offer.trail, uncut(size), size, offer, fan)
-                found.append(choice)
+    def _edits(self, episode: Episode) -> list[Move]:
+        """At the Navigator's position, and at the topics, where a new branch can always begin."""
+        room, here, frontier = int(min(episode.remaining(ARCHITECT), MAX_FAN)), episode.position, self._frontier
+        found: list[Move] = []
+        for trail in [here, *frontier.starts, None] if here else [*frontier.starts, None]:
+            offers, largest = self._once(("offers", trail), self._offers, trail)
+            additions = self._once(("add", trail, min(room, largest)), _additions, offers, room)
+            if trail is None and here:
+                additions = [move for move in additions if self._is_unused(move.offer, here)]
+            found += [move for move in additions if not move.offer.bought]
+        return found + [self._once(("delete", f), Delete, f) for f in episode.unwalked if len(f.edges) <= room]
+
+    def _offers(self, trail: Trail | None) -> tuple[list[Offer], int]:
+        offers = self._frontier.additions(trail) if trail else self._frontier.beginnings()
+        return offers, max([offer.size for offer in offers], default=0)
+
+    def _is_unused(self, offer: Offer, here: Trail) -> bool:
+        """A second branch without a topic must start from a term that the question names and the first does not."""
+        wording, step = self._frontier.query.wording, offer.step
+        row = step.relation >> 1 if step.relation != NOTHING else wording.terms.type_rows.get(step.kind)
+        return row is not None and wording.named_shares.get(row) == 1 and not wording.terms.stems[row] <= here.stems
+
+    def _hops(self, episode: Episode) -> list[Move]:
+        here, found = episode.position, list[Move]()
+        for fan in episode.fans:
+            source = fan.offer.trail
+            if (source is None or source is here or source.offer is None) and (here is None or fan.walked is not here):
+                found.append(self._once(("continue", fan, fan.walked), Continue, fan))
+        for trail in [here] if here else self._frontier.starts:
+            found += self._once(("refine", trail), self._refinements, trail)
+        if here:
+            found.append(self._once(("back", here), Backtrack, here.before, uncut(1)))
         return found
 
-    def _additions_at(self, trail: Trail, room: int) -> list[Choice]:
-        additions, add = [], Verb.ADD
-        for offer in self._frontier.offers(trail):
-            widest = offer.size if offer.size < room else room
-            if widest > self._widest:
-                self._widest = widest
-            additions.append(Choice(add, trail, cut_widths(widest), widest, offer))
-        return additions
+    def _refinements(self, trail: Trail) -> list[Move]:
+        return list(map(Refine, self._frontier.refinements(trail)))
 
-    def hops(self, trails: list[Trail], position: Trail | None) -> list[Choice]:
-        found = []
-        for trail in trails:
-            for fan in trail.fans:
-                if position is None or fan.walked is not position:
-                    if (choice := self._walks.get(fan)) is None:
-                        choice = Choice(Verb.CONTINUE, trail, uncut(1), len(fan.edges), fan.offer, fan)
-                        self._walks[fan] = choice
-                    found.append(choice)
-        if position:
-            if (choice := self._backtracks.get(position)) is None:
-                choice = self._backtracks[position] = Choice(Verb.BACKTRACK, position.parent, uncut(1))
-            found.append(choice)
+    def _picks(self, episode: Episode) -> list[Move]:
+        context, here, found = episode.context, episode.position, list[Move]()
+        for trail in [episode.selected] if episode.selected and context.text else episode.pool:
+            # A pick's proof may need edges that the Architect has not bought.
+            spare = episode.remaining(ARCHITECT) if self._needs_edges(trail) else None
+            found += self._once(("select", trail, context, spare), self._selections, trail, episode)
+        if here and not context.text:
+            found += self._once(("report", here), self._reports, here, episode.remaining(CURATOR))
         return found
 
-    def picks(self, pool: list[Trail], context: Context, room: float) -> list[Choice]:
-        found = []
-        for trail in pool:
-            if (selections := self._selections.get(trail)) is None:
-                selections = self._selections[trail] = self._selections_from(trail, context, room)
-            found += selections
-        return found
+    def _needs_edges(self, trail: Trail) -> bool:
+        return len(trail.steps) > trail.hops
 
-    def items_of(self, pick: Choice, context: Context, width: int) -> list[Item]:
-        """The evidence that a pick adds."""
-        if pick.sentence is not None:
-            return [Item(pick.sentence)]
-        assert pick.trail is not None
-        return list(islice(self._unchosen(pick.trail, context), width))
+    def _reports(self, trail: Trail, room: float) -> list[Move]:
+        if not (offers := self._frontier.reports(trail)):
+            return []
+        cost = self._counter.count_piece(plan(self._graph, trail.program)) + _RESULT_TOKENS
+        return [Report(offer, cost) for offer in offers] if cost <= room else []
 
-    def _selections_from(self, trail: Trail, context: Context, room: float) -> list[Choice]:
-        if context.graph.has_documents:
-            position, select = context.graph.position, Verb.SELECT
+    def _selections(self, trail: Trail, episode: Episode) -> list[Move]:
+        context, room, position = episode.context, episode.remaining(CURATOR), self._graph.position
+        if trail.ends and position(next(iter(trail.ends))) >= 0:
             return [
-                Choice(select, trail, uncut(cost), sentence=end)
+                SelectSentence(trail, end, cost)
                 for end in trail.ends
-                if end not in context.ends and position(end) >= 0 and (cost := context.quote_sentence(end)) <= room
+                if end not in context.ends and (cost := context.quote_sentence(end)) <= room
             ]
-        quotes = context.quote(self._unchosen(trail, context), room)
-        if quotes and not context.claim and trail.shape is not Shape.ABSENT:
-            whole = trail.share == 1 and next(islice(self._unchosen(trail, context), len(quotes), None), None) is None
+        if not episode.rules.form.selects_paths or ((heading := self.heading(trail)) and context.text):
+            return []
+        items = self.unchosen(trail, context)
+        if self._needs_edges(trail):
+            items = provable(items, episode)
+        quotes = context.quote(items, room, heading)
+        if heading and not trail.ends:
+            quotes = [cost] if (cost := context.quote_heading(heading)) <= room else []
+        elif quotes and episode.rules.form.lists:
+            whole = trail.found.exact and next(islice(self.unchosen(trail, context), len(quotes), None), None) is None
             quotes = _with_tally(quotes, context.quote_tally(), whole, room)
         if not quotes:
             return []
         costs = tuple([ILLEGAL if width == ILLEGAL else quotes[width - 1] for width in cut_widths(len(quotes))])
-        return [Choice(Verb.SELECT, trail, costs, len(quotes))]
+        return [Select(trail, costs, widest=len(quotes))]
 
-    def _unchosen(self, trail: Trail, context: Context) -> Iterator[Item]:
+    def heading(self, trail: Trail) -> str:
+        return self._once(("heading", trail), self._frontier.heading, trail)
+
+    def unchosen(self, trail: Trail, context: Context) -> Iterator[Item]:
+        """The evidence of a set's nodes that the context lacks."""
         items, chosen = self._items.setdefault(trail, {}), context.item_set
+        if not trail.ends and not self.heading(trail) and (edge := absent_edge(trail.found)):
+            yield from {Item(edge[0], (edge,), holds=False)} - chosen
         for end in trail.ends:
             if (item := items.get(end)) is None:
-                item = items[end] = Item.of(trail, end)
+                item = items[end] = Item(end, tuple(proof(self._graph, trail.found, end)))
             if item not in chosen:
                 yield item
+
+
+def provable(items: Iterator[Item], episode: Episode) -> Iterator[Item]:
+    """The leading items whose proofs the cap on edges allows."""
+    unpaid, room = set[Edge](), episode.remaining(ARCHITECT)
+    for item in items:
+        unpaid.update(edge for edge in map(forward, item.path) if edge not in episode.subgraph)
+        if len(unpaid) > room:
+            return
+        yield item
+
+
+def _additions(offers: list[Offer], room: int) -> list[Add]:
+    return [Add(offer, room, isinstance(offer.program, op.Hop) and offer.size > 0) for offer in offers]
 
 
 def _with_tally(quotes: list[int], tally: int, last_is_whole: bool, room: float) -> list[int]:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from clause_env.budget import COST_NAMES
-from clause_env.graph.names import relation_words
 from clause_env.graph.store import Graph
-from clause_env.rules.actions import AGENTS, Verb
-from clause_env.rules.episode import Episode, Move
-from clause_env.rules.paths import Offer, Shape, Trail
+from clause_env.program.plan import plan
+from clause_env.rules.episode import Episode, Played
+from clause_env.rules.moves import AGENTS, ARCHITECT, CURATOR, Add, Select, SelectSentence, Stop, Verb
 
 
 class Decision(NamedTuple):
@@ -18,10 +17,16 @@ class Decision(NamedTuple):
     subject: str
     cost: int
     unit: str
+    proof_edges: int = 0  # Those that a pick needed, beyond the Architect's.
+
+    @property
+    def paid(self) -> str:
+        if self.action == Verb.STOP.name:
+            return ""
+        return f"{self.unit} +{self.cost}" + f", edges +{self.proof_edges}" * bool(self.proof_edges)
 
     def __str__(self) -> str:
-        paid = f"  ({self.unit} +{self.cost})" if self.action != Verb.STOP.name else ""
-        return f"{self.agent:<9} {self.action:<9} {self.subject}{paid}".rstrip()
+        return f"{self.agent:<9} {self.action:<9} {self.subject}{f'  ({self.paid})' * bool(self.paid)}".rstrip()
 
 
 def decisions(episode: Episode) -> list[Decision]:
@@ -30,8 +35,9 @@ def decisions(episode: Episode) -> list[Decision]:
             AGENTS[move.agent],
             move.choice.verb.name,
             _subject(episode.rules.graph, move),
-            move.cost,
+            move.costs[move.agent],
             COST_NAMES[move.agent],
+            move.costs[ARCHITECT] * (move.agent == CURATOR),
         )
         for move in episode.moves
     ]
@@ -46,27 +52,16 @@ def render(episode: Episode) -> str:
     return "\n".join([*lines, "Context:", episode.context.text or "(empty)"])
 
 
-def _subject(graph: Graph, move: Move) -> str:
-    choice = move.choice
-    if choice.verb is Verb.STOP or choice.trail is None:
-        return ""
-    if choice.sentence is not None:
-        return f"{graph.name(graph.passage(choice.sentence))}, sentence {graph.position(choice.sentence)}"
-    route = _route(graph, choice.trail) + (_hop(graph, choice.offer) if choice.offer else "")
-    size = choice.offer.size if choice.offer else len(choice.trail.ends)
-    return f"{route} [{move.width} of {size}]" if choice.verb in (Verb.ADD, Verb.SELECT) else route
-
-
-def _route(graph: Graph, trail: Trail) -> str:
-    if trail.parent and trail.fan:
-        return _route(graph, trail.parent) + _hop(graph, trail.fan.offer)
-    return graph.name(trail.anchor.node)
-
-
-def _hop(graph: Graph, offer: Offer) -> str:
-    hop = f" {'<' if offer.relation & 1 else '>'} {relation_words(graph.relation_name(offer.relation))}"
-    if offer.other:
-        return f"{hop} {'is not' if offer.shape is Shape.ABSENT else 'is'} {graph.name(offer.other.node)}"
-    if offer.shape is Shape.ABSENT:
-        return f"{hop} is absent"
-    return hop if offer.target is None else f"{hop} ({graph.name(graph.passage(offer.target))})"
+def _subject(graph: Graph, played: Played) -> str:
+    match move := played.choice:
+        case Stop():
+            return ""
+        case SelectSentence():
+            return f"{graph.name(graph.passage(move.subject))}, sentence {graph.position(move.subject)}"
+        case Select():
+            total = len(move.trail.ends)
+            return f"{plan(graph, move.trail.program)} [{min(played.width, total)} of {total}]"
+        case Add() if move.offer.step.operator == "Hop":
+            return f"{plan(graph, move.offer.program)} [{played.width} of {move.offer.size}]"
+    about = move.offer or move.trail
+    return plan(graph, about.program) if about else ""

@@ -10,7 +10,7 @@ from gymnasium.utils import seeding
 from pettingzoo import AECEnv
 from pettingzoo.utils import OrderEnforcingWrapper
 
-from clause_env.rules.actions import AGENTS
+from clause_env.rules.moves import AGENTS
 from clause_env.views.game import Game
 from clause_env.views.rendering import RENDER_MODES, checked_render_mode, show
 

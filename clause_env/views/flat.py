@@ -6,34 +6,41 @@ from functools import lru_cache
 
 import numpy as np
 
-from clause_env.rules.actions import AGENTS, ILLEGAL, Choice, uncut
+from clause_env.linking.terms import Terms
+from clause_env.program.steps import OPERANDS, OPERATORS, VARIANTS
+from clause_env.rules.cuts import ILLEGAL, uncut
 from clause_env.rules.episode import Episode, Rules
-from clause_env.rules.observation import STATE_FEATURES, choice_rows, feature_count, floats, state_row
-from clause_env.rules.paths import MAX_HOPS, padded_path
-from clause_env.rules.turns import as_table
+from clause_env.rules.moves import AGENTS, Move
+from clause_env.rules.observation import STATE_FEATURES
+from clause_env.views.features import Observer, StepCode, feature_names, floats
 from clause_env.views.layout import Layout
+from clause_env.views.turns import as_table
 
-RELATION_SKETCH = 16
+TERM_SKETCH, STEPS_SHOWN = 16, 4
+_SIZES = (len(OPERATORS), len(VARIANTS), len(OPERANDS))
+_STEP_SIZE = sum(_SIZES) + TERM_SKETCH
 _ONE_HOTS = [floats(*(agent == other for other in AGENTS)) for agent in AGENTS]
 _PRESENT = floats(1)
 
 
 class Flattener:
-    def __init__(self, rules: Rules, relation_vectors: np.ndarray) -> None:
-        self._sketches = [sketch.tobytes() for sketch in _relation_sketches(relation_vectors)]
-        self._question_scale = np.float32(relation_vectors.shape[1] ** 0.5 / 2)
+    def __init__(self, rules: Rules, terms: Terms) -> None:
+        self._sketches = _term_sketches(terms.vectors)
+        self._steps: dict[StepCode, bytes] = {}
+        self._question_scale = np.float32(terms.vectors.shape[1] ** 0.5 / 2)
         self.layout = Layout(
-            head_size=len(AGENTS) + len(STATE_FEATURES) + relation_vectors.shape[1] + MAX_HOPS * RELATION_SKETCH,
+            head_size=len(AGENTS) + len(STATE_FEATURES) + terms.vectors.shape[1] + STEPS_SHOWN * _STEP_SIZE,
             rows=rules.max_choices,
-            row_size=1 + feature_count(rules) + RELATION_SKETCH,
+            row_size=1 + len(feature_names(rules)) + _STEP_SIZE,
         )
 
-    def observation(self, episode: Episode, agent: int) -> dict[str, np.ndarray]:
+    def observation(self, observer: Observer, agent: int) -> dict[str, np.ndarray]:
         """An agent sees its choices only when it is to act."""
+        episode = observer.episode
         acting = agent == episode.agent
-        parts = self._head(episode, agent)
+        parts = self._head(observer, agent)
         if acting and not episode.done:
-            parts += self._rows(episode, episode.choices, agent)
+            parts += self._rows(observer, episode.choices)
         mask = self.action_mask(episode) if acting or episode.done else np.zeros(self.layout.action_count, np.int8)
         return {"observation": _padded(parts, self.layout.observation_size, np.float32), "action_mask": mask}
 
@@ -42,21 +49,31 @@ class Flattener:
         legal = [_legal_cuts(choice.quotes) for choice in episode.choices] or [_legal_cuts(uncut(0))]
         return _padded(legal, self.layout.action_count, np.int8)
 
-    def state(self, episode: Episode) -> np.ndarray:
+    def state(self, observer: Observer) -> np.ndarray:
         """What the agents see in common, then the mean of each agent's choices."""
-        rows = (self._rows(episode, episode.choices_of(agent), agent) for agent in range(len(AGENTS)))
-        head = np.frombuffer(b"".join(self._head(episode, episode.agent)), np.float32)
+        episode = observer.episode
+        rows = (self._rows(observer, episode.choices_of(agent)) for agent in range(len(AGENTS)))
+        head = np.frombuffer(b"".join(self._head(observer, episode.agent)), np.float32)
         return np.concatenate([head, *(as_table(own).mean(axis=0) for own in rows)])
 
-    def _head(self, episode: Episode, agent: int) -> list[bytes]:
-        path = episode.position.relations if episode.position else ()
-        sketches = [self._sketches[relation] for relation in padded_path(path)]
-        question = episode.query.wording.pooled * self._question_scale
-        return [_ONE_HOTS[agent], state_row(episode), question.tobytes(), *sketches]
+    def _head(self, observer: Observer, agent: int) -> list[bytes]:
+        here = observer.episode.position
+        steps = [observer.code(step) for step in here.steps[-STEPS_SHOWN:]] if here else []
+        question = observer.episode.query.wording.pooled * self._question_scale
+        padding = bytes(4 * _STEP_SIZE * (STEPS_SHOWN - len(steps)))
+        return [_ONE_HOTS[agent], observer.state(), question.tobytes(), *map(self._step, steps), padding]
 
-    def _rows(self, episode: Episode, choices: list[Choice], agent: int) -> list[bytes]:
-        rows, sketches = choice_rows(episode, choices, agent), self._sketches
-        return [_PRESENT + row + sketches[choice.last_relation] for row, choice in zip(rows, choices)]  # noqa: B905
+    def _rows(self, observer: Observer, moves: list[Move]) -> list[bytes]:
+        rows = observer.rows(moves)
+        return [_PRESENT + row + self._step(observer.step_of(move)) for row, move in zip(rows, moves)]  # noqa: B905
+
+    def _step(self, code: StepCode) -> bytes:
+        """Its operator, variant and operand, one-hot, then a sketch of its relation or else its type."""
+        if (packed := self._steps.get(code)) is None:
+            flags = [number == index for number, size in zip(code[:3], _SIZES, strict=True) for index in range(size)]
+            packed = floats(*flags, *self._sketches[code.relation if code.relation >= 0 else code.kind])
+            self._steps[code] = packed
+        return packed
 
 
 def _padded(parts: list[bytes], size: int, dtype: type[np.number]) -> np.ndarray:
@@ -70,9 +87,7 @@ def _legal_cuts(quotes: tuple[int, ...]) -> bytes:
     return bytes([quote != ILLEGAL for quote in quotes])
 
 
-def _relation_sketches(vectors: np.ndarray) -> np.ndarray:
-    """A short fixed projection of each relation's name, one per direction. The last row, of zeros, is NO_RELATION."""
-    projection = np.random.default_rng(0).standard_normal((vectors.shape[1], 2 * RELATION_SKETCH), np.float32)
-    return np.concatenate(
-        [(vectors @ projection).reshape(-1, RELATION_SKETCH), np.zeros((1, RELATION_SKETCH), np.float32)]
-    )
+def _term_sketches(vectors: np.ndarray) -> np.ndarray:
+    """A short fixed projection of each term's name, one per direction. The last row, of zeros, is for no term."""
+    projection = np.random.default_rng(0).standard_normal((vectors.shape[1], 2 * TERM_SKETCH), np.float32)
+    return np.concatenate([(vectors @ projection).reshape(-1, TERM_SKETCH), np.zeros((1, TERM_SKETCH), np.float32)])

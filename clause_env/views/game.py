@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from functools import cache, lru_cache
 from numbers import Integral
+from operator import mul
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,14 @@ from clause_env.data.catalog import load_dataset
 from clause_env.data.dataset import Dataset
 from clause_env.data.questions import Example, Gold, Question
 from clause_env.errors import ClauseError
-from clause_env.graph.store import Graph
 from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query
-from clause_env.readers import VERDICT_PREFIX, get_reader
-from clause_env.rewards import Reward, get_reward
-from clause_env.rules.actions import AGENTS
+from clause_env.rewards import Reward
 from clause_env.rules.episode import Episode, Rules
-from clause_env.text.encoder import DEFAULT_ENCODER, Encoder, get_encoder
-from clause_env.text.tokenizer import get_token_counter
+from clause_env.rules.moves import AGENTS
+from clause_env.task import VERDICT, Task
+from clause_env.text.encoder import DEFAULT_ENCODER
+from clause_env.views.features import Observer
 from clause_env.views.flat import Flattener
 from clause_env.views.forking import limit_threads_if_forked
 
@@ -38,11 +38,6 @@ _TOTALS = tuple(f"total_{name}" for name in COST_NAMES)
 
 # The environments of one process, such as those of a vector environment, share these.
 _shared_dataset = cache(load_dataset)
-
-
-@lru_cache(maxsize=4)
-def _shared_linker(graph: Graph, encoder: Encoder) -> Linker:
-    return Linker(graph, encoder)
 
 
 @lru_cache(maxsize=512)
@@ -66,6 +61,7 @@ class Game:
         max_turns: An episode is truncated after this many decisions.
         min_picks: The Curator may not stop before this many picks, while one fits the cap.
         numeric_info: Makes `info` flat and numeric, with the same keys at every step, for libraries that stack it.
+        operators: False leaves the paper's moves alone.
     """
 
     def __init__(
@@ -83,28 +79,31 @@ class Game:
         max_turns: int = Rules.max_turns,
         min_picks: int = Rules.min_picks,
         numeric_info: bool = False,
+        operators: bool = True,
     ) -> None:
         limit_threads_if_forked()
         self._numeric_info = numeric_info
         self._budget = Budget().override(caps, prices)
         dataset = _shared_dataset(dataset, data) if isinstance(dataset, str) else dataset
         self._examples = dataset.split(split)
-        self._linker = _shared_linker(dataset.graph, get_encoder(encoder))
         if dataset.claims:
-            from clause_env.readers.verdict_training import trained_verdict_reader
-
             # No evidence is known to be right for a claim, so only a reader can judge it.
-            reward = "em" if reward == "evidence" else reward
-            reader = (
-                f"{VERDICT_PREFIX}{trained_verdict_reader(self._linker, dataset.train)}" if reader == "path" else reader
-            )
-        self._reward = get_reward(reward, reader) if isinstance(reward, str) else reward
-        counter = get_token_counter(tokenizer or get_reader(reader).tokenizer)
-        self.rules = Rules(dataset.graph, counter, max_turns, min_picks=min_picks, claims=dataset.claims)
+            reward, reader = "em" if reward == "evidence" else reward, VERDICT if reader == "path" else reader
+        self._task = Task(
+            dataset.graph,
+            encoder=encoder,
+            reader=reader,
+            tokenizer=tokenizer,
+            reward=reward,
+            claims=dataset.train if dataset.claims else None,
+            operators=operators,
+            max_turns=max_turns,
+            min_picks=min_picks,
+        )
         self._queries: dict[int, Query] = {}
         self._gold: Gold | None = None
-        self._episode: Episode | None = None
-        self._flattener = Flattener(self.rules, self._linker.relation_vectors)
+        self._observer: Observer | None = None
+        self._flattener = Flattener(self._task.rules, self._task.linker.terms)
         self.layout = self._flattener.layout
         self.state_space = _box(self.layout.head_size + len(AGENTS) * self.layout.row_size)
 
@@ -114,19 +113,23 @@ class Game:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Game:
         """Shares what no episode changes, so that a search can afford a copy at every step."""
-        shared = [self._examples, self._linker, self._queries, self._flattener, self.rules]
-        if self._episode:
-            shared += [self._episode.query, self._episode.query.text_scores]
+        shared = [self._examples, self._task, self._queries, self._flattener, self._task.rules]
+        if self._observer:
+            shared += [self.episode.query, self.episode.query.text_scores, self.episode.query.wording.term_scores]
         memo.update({id(part): part for part in shared})
         copy = memo[id(self)] = object.__new__(type(self))
         vars(copy).update(deepcopy(vars(self), memo))
         return copy
 
     @property
-    def episode(self) -> Episode:
-        if self._episode is None:
+    def observer(self) -> Observer:
+        if self._observer is None:
             raise ClauseError("call reset() first")
-        return self._episode
+        return self._observer
+
+    @property
+    def episode(self) -> Episode:
+        return self.observer.episode
 
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.layout.action_count)
@@ -149,8 +152,8 @@ class Game:
             query, self._gold = self._known_query(int(asked)), self._examples[int(asked)].gold
         else:
             question, self._gold = self._parse(asked)
-            query = self._linker.link([question])[0]
-        self._episode = Episode(self.rules, query, budget)
+            query = self._task.linker.link([question])[0]
+        self._observer = Observer(Episode(self._task.rules, query, budget))
 
     def _known_query(self, index: int) -> Query:
         if not 0 <= index < len(self._examples):
@@ -159,7 +162,7 @@ class Game:
             # The encoder is several times faster on a batch, and fixed blocks keep its results repeatable.
             first = index - index % _LINKED_TOGETHER
             block = tuple(example.question for example in self._examples[first : first + _LINKED_TOGETHER])
-            self._queries.update(enumerate(_linked(self._linker, block), first))
+            self._queries.update(enumerate(_linked(self._task.linker, block), first))
         return self._queries[index]
 
     def _parse(self, asked: object) -> tuple[Question, Gold | None]:
@@ -178,22 +181,19 @@ class Game:
         episode = self.episode
         if not isinstance(action, _WHOLE_NUMBERS) or getattr(action, "shape", None):
             raise ClauseError(f"an action is one whole number; got {action!r}")
-        agent, cost = episode.agent, 0
-        if episode.moves or not episode.done:
-            cost = episode.step(int(action))
-        reward, info = -episode.budget.prices[agent] * cost, self.info(agent, cost)
+        costs = episode.step(int(action)) if episode.moves or not episode.done else (0, 0, 0)
+        reward, info = -sum(map(mul, episode.budget.prices, costs)), self.info(costs)
         if episode.done:
             if not self._numeric_info:
                 info["context"] = episode.context.text
             if self._gold is not None:
-                info["task_reward"] = float(self._reward([episode.query.text], [episode.context], [self._gold])[0])
+                info["task_reward"] = float(self._task.reward([episode.query.text], [episode.context], [self._gold])[0])
                 reward += info["task_reward"]
         return float(reward), info
 
-    def info(self, agent: int = 0, cost: int = 0) -> dict[str, Any]:
+    def info(self, costs: tuple[int, int, int] = (0, 0, 0)) -> dict[str, Any]:
         episode = self.episode
-        info: dict[str, Any] = dict.fromkeys(_STEP_COSTS, 0)
-        info[_STEP_COSTS[agent]] = cost
+        info: dict[str, Any] = dict(zip(_STEP_COSTS, costs, strict=True))
         if self._numeric_info:
             info.update(zip(_TOTALS, episode.spent, strict=True), task_reward=0.0)
         else:
@@ -210,10 +210,10 @@ class Game:
         return self._flattener.action_mask(self.episode)
 
     def observation(self, agent: int) -> dict[str, np.ndarray]:
-        return self._flattener.observation(self.episode, agent)
+        return self._flattener.observation(self.observer, agent)
 
     def state(self) -> np.ndarray:
-        return self._flattener.state(self.episode)
+        return self._flattener.state(self.observer)
 
 
 def _box(size: int) -> spaces.Box:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from clause_env.rules.actions import CUTS
+from clause_env.rules.cuts import CUTS
 
 
 @dataclass(frozen=True)

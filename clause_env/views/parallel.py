@@ -8,7 +8,7 @@ from typing import Any
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from clause_env.errors import ClauseError
-from clause_env.rules.actions import STOP_ACTION
+from clause_env.rules.moves import STOP_ACTION
 from clause_env.views.aec import ClauseAECEnv
 from clause_env.views.leniency import playable
 

@@ -6,8 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from clause_env.answers.metrics import normalise
 from clause_env.budget import Costs
-from clause_env.metrics import normalise
+from clause_env.linking.linker import Linker
+from clause_env.program.plan import plan
 from clause_env.readers import CutAnswers
 from clause_env.rules.context import Evidence
 from clause_env.rules.trace import Decision, decisions
@@ -28,10 +30,18 @@ class Retrieval:
     message: str  # For any status but `answered`, the cause and what would help.
     total: int | None  # The length of a cut list, if it is known.
     nearest: list[str]  # For `unknown_name`, similar names that the graph has.
+    topics: list[str]  # What the question's names were taken for.
+    plan: str  # The program in words.
 
     @classmethod
-    def of(cls, finding: Finding) -> Retrieval:
-        episode, context, status, message, nearest = finding
+    def of(cls, finding: Finding, linker: Linker) -> Retrieval:
+        episode, context, status, message, unknown = finding
+        graph, nearest = linker.graph, linker.similar_names(unknown)
+        topics = (
+            anchor
+            for anchor in episode.query.anchors
+            if anchor.strong and (anchor.exact or episode.rules.form.selects_paths)
+        )
         cut = len(context.answer_ends) < context.total < math.inf
         return cls(
             question=episode.query.text,
@@ -41,14 +51,17 @@ class Retrieval:
             trace=decisions(episode),
             truncated=episode.truncated or status is Status.PARTIAL,
             status=status,
-            message=message,
+            message=message + f" Nearest: {'; '.join(nearest)}." * bool(nearest),
             total=int(context.total) if cut else None,
-            nearest=list(nearest),
+            nearest=nearest,
+            topics=list(dict.fromkeys(graph.name(node) for anchor in topics for node in anchor.nodes)),
+            plan=plan(graph, episode.program) if episode.program else "",
         )
 
     def verdict(self) -> dict[str, Any]:
         """The status and what goes with it, as plain data."""
-        return {"status": self.status.value, "message": self.message, "total": self.total, "nearest": self.nearest}
+        names = ("message", "total", "nearest", "topics", "plan")
+        return {"status": self.status.value} | {name: getattr(self, name) for name in names}
 
 
 @dataclass(frozen=True)
@@ -56,18 +69,18 @@ class Answer(Retrieval):
     answers: list[str]  # Best first. Only `answered` and `partial` have any.
 
     @classmethod
-    def from_reader(cls, finding: Finding, answers: list[str]) -> Answer:
+    def from_reader(cls, finding: Finding, linker: Linker, answers: list[str]) -> Answer:
         if isinstance(answers, CutAnswers):
             message = f"{finding.message} The reader's reply was cut off.".strip()
             finding = finding._replace(status=Status.PARTIAL if answers else Status.UNSURE, message=message)
         elif finding.status.has_answers and not answers:
             finding = finding._replace(status=Status.UNSURE, message="The reader found no answer in the evidence.")
-        elif finding.episode.rules.lists and _leaves_some_out(answers, listed := finding.context.path_ends()):
+        elif finding.episode.rules.form.lists and _leaves_some_out(answers, listed := finding.context.path_ends()):
             message = (
                 f"The reader gave {len(answers):,} of the {len(listed):,} names in the evidence. {finding.message}"
             )
             finding = finding._replace(status=Status.PARTIAL, message=message.strip())
-        return cls(**vars(Retrieval.of(finding)), answers=list(answers))
+        return cls(**vars(Retrieval.of(finding, linker)), answers=list(answers))
 
     @property
     def headline(self) -> str:

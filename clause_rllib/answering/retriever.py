@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 from clause_env.budget import Budget, Overrides
 from clause_env.data.questions import Question
 from clause_env.errors import ClauseError
 from clause_env.graph.store import Graph
-from clause_env.linking.linker import Linker
-from clause_env.readers import Reader, get_reader, read_answers
-from clause_env.rules.episode import Episode, Rules
-from clause_env.text.encoder import get_encoder
-from clause_env.text.tokenizer import get_token_counter
+from clause_env.readers import Reader, read_answers
+from clause_env.rules.episode import Episode
 from clause_rllib.answering.results import Answer, Retrieval
 from clause_rllib.answering.run import Run
-from clause_rllib.answering.status import Finding, Status, ample_budget, judge, unknown_name
+from clause_rllib.answering.status import Finding, Status, ample_budget, judge
 from clause_rllib.policy.play import Team, play
 
 _LOCKSTEP = 512
+_MAY_BE_CUT = (Status.PARTIAL, Status.OVER_BUDGET)
 
 
 class Retriever:
@@ -49,24 +46,17 @@ class Retriever:
         settings = self.run.settings
         self.actors, prices = self.run.load_policy()
         self.budget = Budget(settings.caps, prices)
-        self._reader = reader if isinstance(reader, Reader) else self.run.reader_name(reader)
         graph = graph or self.run.graph
         if not isinstance(graph, Graph):
             raise ClauseError(f"graph must come from load_graph or load_documents; got {graph!r}")
         if graph.has_documents == self.actors.shape.reads_relations:
             raise ClauseError("a run trained on triples cannot answer over documents, nor the other way round")
-        tokenizer = tokenizer or (None if reader else settings.tokenizer) or self.reader.tokenizer
-        self.rules = Rules(graph, get_token_counter(tokenizer), claims=settings.claims)
-        self.linker = Linker(graph, get_encoder(settings.encoder))
-
-    @cached_property
-    def reader(self) -> Reader:
-        return get_reader(self._reader) if isinstance(self._reader, str) else self._reader
+        self.task = self.run.task(graph, reader, tokenizer)
+        self.rules, self.linker = self.task.rules, self.task.linker
 
     @property
-    def reader_name(self) -> str | None:
-        """None if the reader was given as an object."""
-        return self._reader if isinstance(self._reader, str) else None
+    def reader(self) -> Reader:
+        return self.task.reader
 
     def retrieve(
         self, question: str, *, caps: Overrides = None, prices: Overrides = None, deadline: float | None = None
@@ -86,7 +76,8 @@ class Retriever:
         prices: Overrides = None,
         deadline: float | None = None,
     ) -> list[Retrieval]:
-        return list(map(Retrieval.of, self.find(_questions(questions), self.budget.override(caps, prices), deadline)))
+        findings = self.find(_questions(questions), self.budget.override(caps, prices), deadline)
+        return [Retrieval.of(finding, self.linker) for finding in findings]
 
     def answer_batch(
         self,
@@ -102,7 +93,7 @@ class Retriever:
         readable = [finding for finding in findings if finding.status.has_answers]
         texts, contexts = [f.episode.query.text for f in readable], [f.context for f in readable]
         answers = iter(read_answers(self.reader, texts, contexts))
-        return [Answer.from_reader(f, next(answers) if f.status.has_answers else []) for f in findings]
+        return [Answer.from_reader(f, self.linker, next(answers) if f.status.has_answers else []) for f in findings]
 
     def find(self, questions: Sequence[Question], budget: Budget, deadline: float | None = None) -> list[Finding]:
         """Each question's evidence and status. Under a tight budget that takes a second search, with an ample one."""
@@ -115,13 +106,10 @@ class Retriever:
             for e in episodes
         ]
         self._finish([episode for episode in ample if not episode.done], end)
-        findings = [
-            unknown_name(e, self.linker.similar_names(e.query.unknown)) if e.query.unknown else judge(e, other)
-            for e, other in zip(episodes, ample, strict=True)
-        ]
-        if self.rules.lists and not budget.prices.edges and not budget.prices.tokens:
+        findings = list(map(judge, episodes, ample))
+        if self.rules.form.lists and not budget.prices.edges and not budget.prices.tokens:
             # A policy can cut a list that would have fitted, and without a price that saves nothing.
-            cut = [index for index, finding in enumerate(findings) if finding.status is Status.PARTIAL]
+            cut = [index for index, finding in enumerate(findings) if finding.status in _MAY_BE_CUT]
             wide = [Episode(self.rules, episodes[index].query, budget) for index in cut]
             self._finish(wide, end, widest=True)
             for index, episode in zip(cut, wide, strict=True):
@@ -131,14 +119,14 @@ class Retriever:
 
     def play(self, questions: Sequence[Question], budget: Budget, end: float | None = None) -> list[Episode]:
         """The finished episodes themselves. `end` is on the monotonic clock."""
-        episodes = [Episode(self.rules, query, budget) for query in self.linker.link(questions)]
+        episodes = self.task.episodes(questions, budget)
         self._finish(episodes, end)
         return episodes
 
     def _finish(self, episodes: Sequence[Episode], end: float | None, widest: bool = False) -> None:
         for first in range(0, len(episodes), _LOCKSTEP):
             batch = episodes[first : first + _LOCKSTEP]
-            play(batch, Team(self.actors, self.linker.relation_vectors, batch, widest=widest), deadline=end)
+            play(batch, Team(self.actors, batch, widest=widest), deadline=end)
 
 
 def _questions(texts: Sequence[str]) -> list[Question]:

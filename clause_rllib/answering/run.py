@@ -19,11 +19,14 @@ from clause_env.data.questions import Example, limited, read_examples, write_exa
 from clause_env.errors import ClauseError
 from clause_env.files import atomic_path, read_manifest, write_json
 from clause_env.graph.store import Graph
-from clause_env.readers import VERDICT_PREFIX
+from clause_env.readers import VERDICT_PREFIX, Reader
+from clause_env.rewards import Reward
+from clause_env.task import VERDICT, Task
 from clause_rllib.policy.actors import Actors, Architecture
 from clause_rllib.settings import Settings
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
+SCORES_FILE = "test_scores.json"
 MAX_VALIDATION_QUESTIONS = 1500
 
 
@@ -39,6 +42,11 @@ class Run:
                 raise TypeError("the data set's name and its sample question must be texts")
         except (KeyError, TypeError, AttributeError, ClauseError) as error:
             raise ClauseError(f"{self.path / 'run.json'} is damaged ({error})") from error
+        if manifest["format"] < RUN_FORMAT:
+            from clause_rllib.answering.upgrade import upgraded_run
+
+            self.path = upgraded_run(self.path, self.dataset, self.sample, self.settings)
+            self.settings = Run(self.path).settings
         self.policy_path = self.path / "policy.safetensors"
         self.checkpoint_path = self.path / "checkpoint.pkl"
         self.verdict_path = self.path / "verdict.safetensors"
@@ -70,7 +78,26 @@ class Run:
     def reader_name(self, name: str | None = None) -> str:
         """`name`, or the run's own reader, as `get_reader` knows it."""
         name = name or self.settings.reader
-        return f"{VERDICT_PREFIX}{self.verdict_path.resolve()}" if name == "verdict" else name
+        return f"{VERDICT_PREFIX}{self.verdict_path.resolve()}" if name == VERDICT else name
+
+    def task(
+        self,
+        graph: Graph | None = None,
+        reader: Reader | str | None = None,
+        tokenizer: str | None = None,
+        reward: Reward | None = None,
+    ) -> Task:
+        """The run's own, with any of these parts in place of its own."""
+        settings = self.settings
+        return Task(
+            graph or self.graph,
+            encoder=settings.encoder,
+            reader=reader if isinstance(reader, Reader) else self.reader_name(reader),
+            tokenizer=tokenizer or (None if reader else settings.tokenizer),
+            reward=reward or settings.reward,
+            claims=() if settings.claims else None,
+            operators=settings.operators,
+        )
 
     def examples(self, split: str) -> list[Example]:
         return read_examples(self.path / f"{split}.jsonl")

@@ -13,7 +13,7 @@ from clause_rllib.answering.retriever import Retriever
 from clause_rllib.cli.arguments import CAP_OPTIONS, PRICE_OPTIONS, chosen
 from clause_rllib.cli.report import format_answer
 from clause_rllib.cli.sources import chosen_graph
-from clause_rllib.pages.page import write_page
+from clause_rllib.serving.page import write_page
 
 
 def run(options: Namespace) -> None:

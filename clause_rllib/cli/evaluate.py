@@ -7,13 +7,13 @@ from argparse import Namespace
 
 from clause_env.data.catalog import load_questions
 from clause_env.data.questions import Question, limited
-from clause_rllib.answering.evaluation import evaluate
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.answering.run import Run
-from clause_rllib.baselines.tuning import Methods
 from clause_rllib.cli.arguments import CAP_OPTIONS, PRICE_OPTIONS, chosen
 from clause_rllib.cli.report import format_scores
 from clause_rllib.cli.sources import chosen_graph
+from clause_rllib.evaluation.baselines.tuning import Methods
+from clause_rllib.evaluation.scoring import evaluate
 
 
 def run(options: Namespace) -> None:

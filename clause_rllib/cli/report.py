@@ -8,11 +8,26 @@ from typing import Any
 from clause_rllib.answering.results import Answer
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_COLUMNS = ("questions", "em", "f1", "support_f1", "joint_f1", "edges", "steps", "tokens", "violations")
+_COLUMNS = (
+    "questions",
+    "right",
+    "wrong",
+    "declined",
+    "em",
+    "f1",
+    "support_f1",
+    "joint_f1",
+    "edges",
+    "steps",
+    "tokens",
+    "violations",
+)
 
 
 def format_answer(answer: Answer) -> str:
     lines = [f"Answer: {answer.headline}", f"Status: {answer.status}" + f". {answer.message}" * bool(answer.message)]
+    if answer.plan:
+        lines.append(f"Plan: {answer.plan}")
     if answer.context:
         lines += ["Evidence:", *(f"  {line}" for line in answer.context.split("\n"))]
     if moves := [decision for decision in answer.trace if decision.action != "STOP"]:

@@ -13,15 +13,15 @@ from clause_env.errors import ClauseError
 from clause_env.generation.phrases import read_phrasings
 from clause_env.graph.store import Graph
 from clause_env.importing.loading import load_documents, load_graph
-from clause_env.linking.linker import Linker
 from clause_env.plugins import is_plugin
-from clause_env.text.encoder import DEFAULT_ENCODER, get_encoder
+from clause_env.task import Task
+from clause_env.text.encoder import DEFAULT_ENCODER
 from clause_rllib.answering.run import Run
-from clause_rllib.training.teachers import is_reachable
+from clause_rllib.learning.teachers import is_reachable
 
 log = logging.getLogger(__name__)
 
-_QUESTIONS_CHECKED = 2000
+_QUESTIONS_CHECKED = 200
 
 
 def chosen_graph(options: Namespace) -> Graph | None:
@@ -35,6 +35,8 @@ def chosen_graph(options: Namespace) -> Graph | None:
     else:
         return None
     log.info("Read %s: %s.", options.graph or options.documents, graph.summary())
+    for note in graph.notes:
+        log.warning("%s", note)
     return graph
 
 
@@ -59,9 +61,9 @@ def chosen_dataset(options: Namespace) -> Dataset:
         dataset = unlabelled_dataset(graph, read_phrasings(options.phrasings) if options.phrasings else None)
         log.info("Generated %d training questions, such as: %s", len(dataset.train), dataset.train[0].question.text)
         return dataset
-    linker = Linker(graph, get_encoder(options.encoder or DEFAULT_ENCODER))
-    dataset = labelled_dataset(linker, load_questions(options.questions, graph, own_passages=False)[1])
-    _report_coverage(linker, dataset)
+    task = Task(graph, encoder=options.encoder or DEFAULT_ENCODER)
+    dataset = labelled_dataset(task.linker, load_questions(options.questions, graph, own_passages=False)[1])
+    _report_coverage(task, dataset)
     return dataset
 
 
@@ -76,12 +78,12 @@ def has_source(run: Run, options: Namespace) -> bool:
     return options.dataset in (None, run.dataset) and (graph is None or graph.identity == run.graph.identity)
 
 
-def _report_coverage(linker: Linker, dataset: Dataset) -> None:
+def _report_coverage(task: Task, dataset: Dataset) -> None:
     examples = [*dataset.train, *dataset.validation, *dataset.test]
     checked = limited(examples, _QUESTIONS_CHECKED)
-    queries = linker.link([example.question for example in checked], keep=True)
-    linked = sum(bool(query.anchors) for query in queries)
-    reachable = sum(is_reachable(linker.graph, query, e.gold) for query, e in zip(queries, checked, strict=True))
+    queries = task.linker.link([example.question for example in checked], keep=True)
+    linked = sum(bool(query.anchors or (query.wording.named_stems and not query.unknown)) for query in queries)
+    reachable = sum(is_reachable(task.rules, query, e.gold) for query, e in zip(queries, checked, strict=True))
     among = f"a sample of {len(checked):,} of the {len(examples):,}" if len(checked) < len(examples) else len(examples)
     log.info(
         "Of %s questions, %s link to the graph and %s have a reachable answer.", among, f"{linked:,}", f"{reachable:,}"

@@ -5,8 +5,8 @@ from __future__ import annotations
 from argparse import Namespace
 
 from clause_rllib.cli.report import format_table
-from clause_rllib.sweeping.grid import parse_axis
-from clause_rllib.sweeping.sweep import Sweep
+from clause_rllib.evaluation.sweeping.grid import parse_axis
+from clause_rllib.evaluation.sweeping.sweep import Sweep
 
 
 def run(options: Namespace) -> None:

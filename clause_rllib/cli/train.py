@@ -21,12 +21,12 @@ from clause_env.readers import get_reader
 from clause_env.rewards import get_reward
 from clause_env.text.encoder import get_encoder
 from clause_env.text.tokenizer import get_token_counter
-from clause_rllib.answering.evaluation import clause_method, evaluate
 from clause_rllib.answering.retriever import Retriever
-from clause_rllib.answering.run import Run, require_unused
+from clause_rllib.answering.run import SCORES_FILE, Run, require_unused
 from clause_rllib.cli.arguments import CAP_OPTIONS, PRICE_OPTIONS, chosen
 from clause_rllib.cli.report import format_answer, format_scores
 from clause_rllib.cli.sources import chosen_dataset, has_source, source_name
+from clause_rllib.evaluation.scoring import clause_method, evaluate
 from clause_rllib.launcher import ray_session
 from clause_rllib.settings import PLACEMENT, Settings, default_settings, parse_setting
 from clause_rllib.training.loop import train
@@ -105,7 +105,7 @@ def _show_results(trained: Run) -> None:
     retriever = Retriever(trained)
     examples = limited(trained.examples("test"), _QUESTIONS_READ_BY_A_MODEL if retriever.reader.free_text else None)
     summary = evaluate(clause_method(retriever), retriever.reader, examples, retriever.budget).summary()
-    write_json(trained.path / "test_scores.json", summary)
+    write_json(trained.path / SCORES_FILE, summary)
     print(f"\nTest scores\n{format_scores(summary)}\n")
     sample = Question(trained.sample) if trained.sample else _plainest(examples)
     answer = retriever.read(retriever.find([sample], retriever.budget))[0]

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, relu, softplus
 
-from clause_env.rules.actions import AGENTS, CUTS
+from clause_env.rules.cuts import CUTS
+from clause_env.rules.moves import AGENTS
 from clause_env.rules.observation import STATE_FEATURES
 from clause_rllib.policy.actors import Architecture, Policy, agent_state
 from clause_rllib.policy.inputs import TurnTensors

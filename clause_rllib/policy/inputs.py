@@ -10,49 +10,67 @@ import torch
 from torch import Tensor
 
 from clause_env.linking.query import Wording
-from clause_env.rules.turns import Turns
+from clause_env.program.steps import OPERATORS
+from clause_env.ragged import starts_of
+from clause_env.views.features import StepCode
+from clause_env.views.turns import Turns
+
+_FIRST_TERM = StepCode._fields.index("relation")
 
 
 class Texts(NamedTuple):
-    """The frozen encoder's vectors for the distinct wordings of a batch, and for the graph's relations."""
+    """The frozen encoder's vectors for the distinct wordings of a batch, and for the terms of their graphs."""
 
     tokens: Tensor  # [wording, token, size], padded with zeros.
     lengths: Tensor  # [wording]
-    relations: Tensor  # [relation, size]
+    terms: Tensor  # [term, size]
 
 
 class TurnTensors(NamedTuple):
-    """`Turns`, with each turn's wording and price."""
+    """`Turns`, with each turn's wording and price. Terms are numbered as in `Texts`."""
 
     agent: Tensor
     state: Tensor
+    history: Tensor
     wording: Tensor  # [turn] A row of `Texts.tokens`.
     price: Tensor  # [turn] What the acting agent pays per unit.
     owner: Tensor  # [choice] Its turn.
     features: Tensor
-    relations: Tensor
+    steps: Tensor
+    places: Tensor
     quotes: Tensor
 
 
-def gather_texts(wordings: Sequence[Wording], relations: np.ndarray, device: torch.device) -> tuple[Texts, np.ndarray]:
-    """The texts, and the row in them of each of `wordings`."""
+def gather_texts(wordings: Sequence[Wording], device: torch.device) -> tuple[Texts, np.ndarray]:
+    """The texts, and for each of `wordings` its row in them and the first row of its graph's terms."""
     rows = {wording: row for row, wording in enumerate(dict.fromkeys(wordings))}
-    lengths = [len(wording.tokens) for wording in rows]
-    tokens = np.zeros((len(rows), max(lengths), relations.shape[1]), np.float16)
+    graphs = list(dict.fromkeys(wording.terms for wording in rows))
+    first_term = dict(zip(graphs, starts_of(np.array([len(terms.vectors) for terms in graphs])).tolist(), strict=True))
+    lengths, terms = [len(wording.tokens) for wording in rows], np.concatenate([terms.vectors for terms in graphs])
+    tokens = np.zeros((len(rows), max(lengths), terms.shape[1]), np.float16)
     for wording, row in rows.items():
         tokens[row, : lengths[row]] = wording.tokens
-    texts = Texts(
-        torch.from_numpy(tokens).to(device).float(), torch.tensor(lengths), torch.tensor(relations, device=device)
-    )
-    return texts, np.array([rows[wording] for wording in wordings])
+    texts = Texts(to_tensor(tokens, device).float(), torch.tensor(lengths, device=device), to_tensor(terms, device))
+    return texts, np.array([(rows[wording], first_term[wording.terms]) for wording in wordings])
 
 
-def turn_tensors(turns: Turns, wording: np.ndarray, prices: np.ndarray, device: torch.device) -> TurnTensors:
-    """`wording` and `prices` have one row per turn."""
-    indices = np.arange(len(turns.agent))
+def turn_tensors(turns: Turns, texts: np.ndarray, prices: np.ndarray, device: torch.device) -> TurnTensors:
+    """`texts`, from `gather_texts`, and `prices` have one row per turn."""
+    indices, (wording, first_term) = np.arange(len(turns.agent)), texts.T
     price, owner = prices[indices, turns.agent].astype(np.float32), np.repeat(indices, turns.counts)
-    columns = (turns.agent, turns.state, wording, price, owner, turns.features, turns.relations, turns.quotes)
-    return TurnTensors(*(to_tensor(column, device) for column in columns))
+    longest = max(1, int((turns.history[..., 0] < len(OPERATORS)).sum(axis=1).max()))
+    history = _renumbered(turns.history[:, :longest], first_term[:, None, None])
+    steps = _renumbered(turns.steps, first_term[owner, None])
+    by_turn = (turns.agent, turns.state, history, np.ascontiguousarray(wording), price)
+    by_choice = (owner, turns.features, steps, turns.places, turns.quotes)
+    return TurnTensors(*(to_tensor(column, device) for column in (*by_turn, *by_choice)))
+
+
+def _renumbered(steps: np.ndarray, first_term: np.ndarray) -> np.ndarray:
+    steps = steps.astype(np.int64)
+    terms = steps[..., _FIRST_TERM:]
+    terms += 2 * first_term * (terms >= 0)
+    return steps
 
 
 def to_tensor(array: np.ndarray, device: torch.device) -> Tensor:

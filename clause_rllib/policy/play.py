@@ -11,9 +11,9 @@ import numpy as np
 import torch
 
 from clause_env.ragged import starts_of
-from clause_env.rules.actions import CUTS
+from clause_env.rules.cuts import CUTS
 from clause_env.rules.episode import Episode
-from clause_env.rules.turns import Turns, observe
+from clause_env.views.turns import TurnObserver, Turns, observe
 from clause_rllib.policy.actors import Actors, require_finite
 from clause_rllib.policy.inputs import gather_texts, turn_tensors
 from clause_rllib.policy.rollouts import Recorder
@@ -40,7 +40,8 @@ def play(
 ) -> None:
     """Play to the end. Episodes still running at `deadline`, on the monotonic clock, are truncated."""
     live = [index for index, episode in enumerate(episodes) if not episode.done]
-    turns = observe(episodes[index] for index in live)
+    observers = list(map(TurnObserver, episodes))
+    turns = observe(observers[index] for index in live)
     while turns:
         if deadline is not None and time.monotonic() >= deadline:
             for index in live:
@@ -50,16 +51,16 @@ def play(
         actions, logp = decide(numbers, turns)
         if recorder:
             recorder.add(numbers, turns, actions, logp)
-        turns = observe(_stepped([episodes[index] for index in live], actions.tolist()))
+        turns = observe(_stepped([observers[index] for index in live], actions.tolist()))
         live = [index for index in live if not episodes[index].done]
 
 
-def _stepped(episodes: list[Episode], actions: list[int]) -> Iterator[Episode]:
+def _stepped(observers: list[TurnObserver], actions: list[int]) -> Iterator[TurnObserver]:
     """Those that go on. Each is yielded right after its step, while the processor's cache still holds it."""
-    for episode, action in zip(episodes, actions, strict=True):
-        episode.step(action)
-        if not episode.done:
-            yield episode
+    for observer, action in zip(observers, actions, strict=True):
+        observer.episode.step(action)
+        if not observer.episode.done:
+            yield observer
 
 
 class Team:
@@ -72,16 +73,15 @@ class Team:
     def __init__(
         self,
         actors: Actors,
-        relations: np.ndarray,
         episodes: Sequence[Episode],
         random: np.random.Generator | None = None,
         widest: bool = False,
     ) -> None:
         self._actors = actors
         self._random, self._widest = random, widest
-        self._reading, self._wording = None, np.zeros(len(episodes), int)
+        self._reading, self._wording = None, np.zeros((len(episodes), 2), int)
         if actors.shape.reads_relations:
-            texts, self._wording = gather_texts([e.query.wording for e in episodes], relations, actors.device)
+            texts, self._wording = gather_texts([e.query.wording for e in episodes], actors.device)
             self._reading = actors.read(texts)
         self._prices = np.array([episode.budget.prices for episode in episodes]).clip(max=1e6)
 

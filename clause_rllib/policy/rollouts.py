@@ -12,9 +12,10 @@ from torch import Tensor
 
 from clause_env.linking.query import Wording
 from clause_env.ragged import rows_of, starts_of
-from clause_env.rules.actions import AGENTS, CUTS
+from clause_env.rules.cuts import CUTS
 from clause_env.rules.episode import Episode
-from clause_env.rules.turns import Turns
+from clause_env.rules.moves import AGENTS
+from clause_env.views.turns import BY_TURN, Turns
 from clause_rllib.policy.inputs import Texts, TurnTensors, gather_texts, to_tensor, turn_tensors
 
 
@@ -29,7 +30,7 @@ class Rollout:
     turns: Turns
     actions: np.ndarray  # [turn]
     logp: np.ndarray  # [turn] When it was played.
-    costs: np.ndarray  # [turn]
+    costs: np.ndarray  # [turn, cost]
     advice: np.ndarray | None = None  # [choice, cut] A teacher's cuts, on each choice that it would accept.
 
     def take(self, episodes: np.ndarray) -> Rollout:
@@ -79,13 +80,13 @@ class Recorder:
             _take_turns(turns, order, rows),
             np.concatenate(actions)[order],
             np.concatenate(logp)[order],
-            np.array([move.cost for episode in episodes for move in episode.moves], np.float32),
+            np.array([move.costs for episode in episodes for move in episode.moves], np.float32),
             np.concatenate(self.advice)[rows] if self.advice else None,
         )
 
 
 def _take_turns(turns: Turns, order: np.ndarray, rows: np.ndarray) -> Turns:
-    by_turn, by_choice = turns[:3], turns[3:]
+    by_turn, by_choice = turns[:BY_TURN], turns[BY_TURN:]
     return Turns(*(column[order] for column in by_turn), *(column[rows] for column in by_choice))
 
 
@@ -104,11 +105,11 @@ class Minibatch(NamedTuple):
 
 
 def minibatch(
-    rollout: Rollout, wordings: Sequence[Wording], relations: np.ndarray, targets: Sequence[float], device: torch.device
+    rollout: Rollout, wordings: Sequence[Wording], targets: Sequence[float], device: torch.device
 ) -> Minibatch:
     """`wordings` holds the wording of every question that a rollout may name."""
     turns, scales = rollout.turns, np.array(targets, np.float32)
-    texts, wording = gather_texts([wordings[question] for question in rollout.questions], relations, device)
+    texts, wording = gather_texts([wordings[question] for question in rollout.questions], device)
     indices = np.arange(len(turns.agent))
     episode = np.repeat(np.arange(len(rollout.lengths)), rollout.lengths)
     first = starts_of(rollout.lengths)[episode]
@@ -116,7 +117,7 @@ def minibatch(
     latest = np.maximum.accumulate(acted, axis=0)
     signals = np.zeros((len(indices), 1 + len(scales)), np.float32)
     signals[np.cumsum(rollout.lengths) - 1, 0] = rollout.rewards
-    signals[indices, 1 + turns.agent] = rollout.costs / scales[turns.agent]
+    signals[:, 1:] = rollout.costs / scales
     columns = {
         "played": starts_of(turns.counts) * CUTS + rollout.actions,
         "old_logp": rollout.logp,

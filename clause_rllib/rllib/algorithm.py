@@ -19,7 +19,8 @@ from ray.rllib.core.rl_module import RLModuleSpec
 from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME, NUM_EPISODES
 
 from clause_env.budget import COST_NAMES
-from clause_env.rules.actions import CUTS
+from clause_env.rules.cuts import CUTS
+from clause_rllib.learning.workload import Workload
 from clause_rllib.policy.duals import make_duals
 from clause_rllib.policy.losses import ActorCritic
 from clause_rllib.rllib.callback import LagrangeCallback
@@ -30,7 +31,6 @@ from clause_rllib.rllib.placement import place, usable_resources
 from clause_rllib.rllib.runner import PRICES, BatchedEnvRunner, Sample
 from clause_rllib.rllib.shipment import Shipment
 from clause_rllib.settings import Settings
-from clause_rllib.training.workload import Workload
 
 log = logging.getLogger(__name__)
 

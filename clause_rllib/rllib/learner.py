@@ -35,7 +35,7 @@ def as_batch(rollouts: Sequence[Rollout]) -> MultiAgentBatch:
 
 class LCMAPPOLearner(TorchLearner):
     def build(self) -> None:
-        self._wordings, self._relations = self.config.shipment.texts()
+        self._wordings = self.config.shipment.wordings()
         self._settings = self.config.settings
         self._entropy_weight = self._settings.entropy
         super().build()
@@ -54,9 +54,7 @@ class LCMAPPOLearner(TorchLearner):
     def _convert_batch_type(self, batch: MultiAgentBatch, *args: Any, **kwargs: Any) -> MultiAgentBatch:
         for parcel in batch[DEFAULT_MODULE_ID][MINIBATCH]:
             if parcel.tensors is None:
-                parcel.tensors = minibatch(
-                    parcel.rollout, self._wordings, self._relations, self._settings.targets, self._device
-                )
+                parcel.tensors = minibatch(parcel.rollout, self._wordings, self._settings.targets, self._device)
         return batch
 
     def compute_loss_for_module(self, *, module_id: str, config: Any, batch: Any, fwd_out: dict[str, Any]) -> Any:

@@ -15,9 +15,9 @@ from ray.rllib.env.env_runner import EnvRunner
 from ray.rllib.utils.checkpoints import Checkpointable
 
 from clause_env.budget import Budget, Costs
+from clause_rllib.learning.workload import Workload, varied_budget
 from clause_rllib.policy.play import Team, collector_paused, play
 from clause_rllib.policy.rollouts import Recorder, Rollout
-from clause_rllib.training.workload import Workload, varied_budget
 
 PRICES = "prices"
 
@@ -56,7 +56,7 @@ class BatchedEnvRunner(EnvRunner, Checkpointable):
         budgets = [default if index < standard else varied_budget(default, random) for index in range(count)]
 
         episodes, recorder = workload.episodes(questions, budgets), Recorder()
-        play(episodes, Team(self.module.network.actors, workload.relations, episodes, random), recorder)
+        play(episodes, Team(self.module.network.actors, episodes, random), recorder)
         rewards = workload.rewards(questions, episodes)
         rollout = recorder.finish(episodes, questions, rewards)
         return Sample(

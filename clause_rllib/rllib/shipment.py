@@ -8,7 +8,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -19,7 +18,7 @@ from clause_env.readers import VERDICT_PREFIX
 from clause_env.rewards import ReaderReward
 from clause_env.rules.episode import Rules
 from clause_env.text.tokenizer import TokenCounter
-from clause_rllib.training.workload import Workload
+from clause_rllib.learning.workload import Workload
 
 _CHUNK_BYTES = 32 << 20
 
@@ -35,7 +34,7 @@ class Shipment:
             self._verdict = _Files([Path(reward.reader.removeprefix(VERDICT_PREFIX))])
         self._rules = _fields(rules, without=("graph", "counter"))
         self._tokenizer = ray.put((rules.counter.name, rules.counter.definition()))
-        self._rest = ray.put(_fields(workload, without=("rules",)))
+        self._rest = ray.put(_fields(workload, without=("rules", "plans")))
 
     def workload(self) -> Workload:
         rest = ray.get(self._rest)
@@ -44,10 +43,9 @@ class Shipment:
         graph, counter = Graph(self._graph.here()[0].parent), TokenCounter(*ray.get(self._tokenizer))
         return Workload(Rules(graph, counter, **self._rules), **rest)
 
-    def texts(self) -> tuple[list[Wording], np.ndarray]:
-        """Each question's wording, and the relations' vectors. A learner needs no more, and so no graph."""
-        rest = ray.get(self._rest)
-        return [query.wording for query in rest["queries"]], rest["relations"]
+    def wordings(self) -> list[Wording]:
+        """Of each question. A learner needs no more, and so no graph."""
+        return [query.wording for query in ray.get(self._rest)["queries"]]
 
 
 class _Files:

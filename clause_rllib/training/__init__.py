@@ -1,1 +1,1 @@
-"""From a data set to a trained run: the workload, the warm start and the training loop."""
+"""Training a run on Ray: the loop, its checkpoints and its logs."""

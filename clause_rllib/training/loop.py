@@ -14,22 +14,19 @@ from filelock import FileLock, Timeout
 from clause_env.errors import ClauseError
 from clause_env.files import atomic_path, remove_drafts
 from clause_env.linking.linker import Linker
-from clause_env.readers import get_reader
 from clause_env.readers.verdict_training import trained_verdict_reader
-from clause_env.rewards import Reward, get_reward
-from clause_env.rules.episode import Rules
+from clause_env.rewards import Reward
 from clause_env.text.encoder import get_encoder
 from clause_env.text.models import best_device
-from clause_env.text.tokenizer import get_token_counter
 from clause_rllib.answering.run import Run
 from clause_rllib.launcher import ray_session
+from clause_rllib.learning.augmentation import augmented
+from clause_rllib.learning.validation import settle_prices, validate
+from clause_rllib.learning.warm_start import progress, warm_start
+from clause_rllib.learning.workload import Workload
 from clause_rllib.policy.losses import ActorCritic
-from clause_rllib.training.augmentation import augmented
 from clause_rllib.training.checkpoint import Checkpoint
 from clause_rllib.training.monitor import Monitor
-from clause_rllib.training.validation import settle_prices, validate
-from clause_rllib.training.warm_start import progress, warm_start
-from clause_rllib.training.workload import Workload
 
 if TYPE_CHECKING:
     from clause_rllib.rllib.algorithm import LCMAPPO
@@ -67,25 +64,23 @@ class _Training:
     def __init__(self, run: Run, reward: Reward | None) -> None:
         self._run, self._settings = run, run.settings
         settings = run.settings
-        linker = Linker(run.graph, get_encoder(settings.encoder))
         examples = run.examples("train")
         if settings.claims and not run.verdict_path.exists():
             log.info("Training the verdict reader.")
             with atomic_path(run.verdict_path) as draft:
-                shutil.copyfile(trained_verdict_reader(linker, examples), draft)
-        counter = get_token_counter(settings.tokenizer or get_reader(run.reader_name()).tokenizer)
-        rules = Rules(run.graph, counter, claims=settings.claims)
+                shutil.copyfile(
+                    trained_verdict_reader(Linker(run.graph, get_encoder(settings.encoder)), examples), draft
+                )
+        task = run.task(reward=reward)
         # The clock starts once the graph is embedded, which is done once and cached.
         self._began = time.monotonic()
         self._allowed = 60 * settings.minutes * (1 - _FINISHING_SHARE)
         self._checkpoint = Checkpoint()
-        reward = reward or get_reward(settings.reward, run.reader_name())
-        self._workload = Workload.link(rules, linker, examples, reward)
-        self._held_out = Workload.link(rules, linker, run.examples("validation"), reward)
-        if not any(query.anchors for query in self._workload.queries):
+        self._workload, self._held_out = Workload.link(task, examples), Workload.link(task, run.examples("validation"))
+        if not any(query.anchors or query.wording.named_stems for query in self._workload.queries):
             raise ClauseError("no training question names anything in the graph; do the two belong together?")
-        if settings.augment and not run.graph.has_documents:
-            self._workload = augmented(self._workload, linker, examples)
+        if settings.augment and task.rules.form.lists:
+            self._workload = augmented(self._workload, task.linker, examples, max(settings.warm_start // 2, 1))
 
     @property
     def _seconds(self) -> float:

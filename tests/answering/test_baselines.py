@@ -1,29 +1,26 @@
 import pytest
 
-from clause_env import Budget
+from clause_env import Budget, Task
 from clause_env.data.questions import Question
-from clause_env.linking.linker import Linker
 from clause_env.readers import Reader, get_reader
 from clause_env.rules.context import Item
-from clause_env.rules.episode import Rules
-from clause_env.text.encoder import get_encoder
 from clause_env.text.tokenizer import get_token_counter
 from clause_rllib import Retriever
-from clause_rllib.baselines.base import Corpus, Ranking, fill
-from clause_rllib.baselines.tuning import BASELINES, Methods
+from clause_rllib.evaluation.baselines.base import Corpus, Ranking, fill
+from clause_rllib.evaluation.baselines.tuning import BASELINES, Methods
 from tests.support import FILMS, film_graph, passage_graph
 
 SEARCHES = [name for name in BASELINES if name != "none"]
 
 
 def baseline(name, graph):
-    reader = get_reader("hf:google/flan-t5-small")
-    return BASELINES[name](Corpus(Rules(graph, get_token_counter()), Linker(graph, get_encoder()), reader))
+    task, reader = Task(graph), get_reader("hf:google/flan-t5-small")
+    return BASELINES[name](Corpus(task.rules, task.linker, reader))
 
 
 @pytest.mark.parametrize("name", SEARCHES)
 def test_each_finds_a_plain_fact_among_triples(name):
-    ((context, costs),) = baseline(name, film_graph())([Question("which language is Top Gun in?")], Budget())
+    ((context, costs, _),) = baseline(name, film_graph())([Question("which language is Top Gun in?")], Budget())
     triples = {triple[:3] for piece in context.evidence() for triple in piece.triples}
     assert ("Top Gun", "language", "English") in triples and triples <= set(FILMS)
     assert costs.edges == len(triples)
@@ -32,7 +29,7 @@ def test_each_finds_a_plain_fact_among_triples(name):
 @pytest.mark.parametrize("name", SEARCHES)
 @pytest.mark.parametrize("scope", [(), (3, 6, 10)])
 def test_each_finds_a_plain_fact_among_documents(name, scope):
-    ((context, _),) = baseline(name, passage_graph())([Question("Which river does London lie on?", scope)], Budget())
+    ((context, *_),) = baseline(name, passage_graph())([Question("Which river does London lie on?", scope)], Budget())
     assert ("London", 1) in context.sentence_ids()
     assert not scope or "Ada" not in context.text
 
@@ -41,7 +38,7 @@ def test_each_finds_a_plain_fact_among_documents(name, scope):
 @pytest.mark.parametrize("caps", [{"tokens": 0}, {"tokens": 18}, {"edges": 1}, {"steps": 0}])
 def test_each_keeps_to_the_caps(name, caps):
     budget = Budget().override(caps)
-    for context, costs in baseline(name, film_graph())(
+    for context, costs, _ in baseline(name, film_graph())(
         [Question("who acted with Val Kilmer"), Question("who is [Zzyzx]")], budget
     ):
         assert all(cost <= cap for cost, cap in zip(costs, budget.caps, strict=True))
@@ -49,7 +46,7 @@ def test_each_keeps_to_the_caps(name, caps):
 
 
 def test_a_piece_that_does_not_fit_is_skipped():
-    rules = Rules(passage_graph(), get_token_counter())
+    rules = Task(passage_graph()).rules
     long, short = Item(2), Item(12)
     budget = Budget().override({"tokens": rules.empty_context().extended([short]).tokens})
     assert fill(rules, Ranking([long, short]), 1, budget).context.items == (short,)
@@ -64,7 +61,7 @@ def test_a_baseline_leaves_the_cap_unfilled_where_its_reader_does_better_so(worl
     examples = retriever.run.examples("validation")[:20]
     monkeypatch.setattr(retriever.run, "examples", lambda split: examples)
     gathered = Methods(retriever).get("ppr", Budget())([example.question for example in examples], Budget())
-    assert 0 < max(costs.tokens for _, costs in gathered) <= 64
+    assert 0 < max(costs.tokens for _, costs, _ in gathered) <= 64
 
 
 def test_tuning_reads_only_validation_questions(retriever, monkeypatch):

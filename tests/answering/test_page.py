@@ -5,11 +5,12 @@ from html.parser import HTMLParser
 
 import pytest
 
+from clause_env import Task
 from clause_env.importing.loading import load_graph
-from clause_env.rules.actions import Verb
+from clause_env.rules.moves import Verb
 from clause_rllib.answering.results import Answer
 from clause_rllib.answering.status import Finding, Status
-from clause_rllib.pages.page import write_page
+from clause_rllib.serving.page import write_page
 from tests.support import act, hop, start
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.body.remove()</script></svg>$answer'
@@ -40,7 +41,7 @@ def test_a_browser_shows_markup_in_names_as_text(tmp_path):
     hop(episode, "capital")
     act(episode, "curator", Verb.SELECT)
     finding = Finding(episode, episode.context, Status.PARTIAL, MARKUP)
-    write_page(tmp_path / "page.html", episode, Answer.from_reader(finding, [MARKUP]))
+    write_page(tmp_path / "page.html", episode, Answer.from_reader(finding, Task(episode.rules.graph).linker, [MARKUP]))
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
     flags += ["--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)

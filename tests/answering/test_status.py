@@ -6,15 +6,14 @@ from hypothesis import strategies as st
 
 from clause_env import Budget
 from clause_env.importing.loading import load_graph
+from clause_env.program.execution import answers
 from clause_env.readers import CutAnswers, LanguageModel, Reader
 from clause_env.readers.base import Reply
-from clause_env.rules.actions import Verb
-from clause_env.rules.paths import Shape
 from clause_env.text.tokenizer import get_token_counter
 from clause_rllib import Retriever, Status
 from clause_rllib.answering.status import judge
 from clause_rllib.integrations import langchain, llamaindex
-from tests.support import act, film_graph, hop, start
+from tests.support import film_graph, hop, refine, select, start
 
 CHINA, PERU = "Which cities are in China?", "what is the capital of Peru?"
 NO_CAPS = {"edges": None, "steps": None, "tokens": None}
@@ -24,7 +23,7 @@ def played(graph, question, hops, caps=None, cut=0):
     episode = start(graph, question, caps)
     for relation, *how in hops:
         hop(episode, relation, *how)
-    act(episode, "curator", Verb.SELECT, cut=cut, where=lambda choice: choice.trail is episode.position)
+    select(episode, cut)
     return episode
 
 
@@ -47,9 +46,9 @@ def test_a_cut_list_gives_its_total_and_the_caps_that_make_it_whole(cli, retriev
         ("what is the capital of narnia?", {}, "unknown_name", '"narnia"'),
         ("what is the capital of [Narnia]?", {}, "unknown_name", '"Narnia"'),
         ("what is the capital of New Mexico?", {}, "unknown_name", '"New Mexico". Nearest: Mexico'),
-        ("who is the mayor of Lima", {}, "unsure", "fits"),
-        ("who is the mayor of Lima", {"caps": {"edges": 0}}, "unsure", "fits"),
-        ("what is it?", {}, "unsure", "names nothing"),
+        ("who is the mayor of Lima", {}, "unsure", "fit"),
+        ("who is the mayor of Lima", {"caps": {"edges": 0}}, "unsure", "fit"),
+        ("what is it?", {}, "unsure", "fit"),
         (PERU, {"caps": {"tokens": 2}}, "over_budget", "cap on tokens from 2"),
         (PERU, {"caps": {"steps": 0}}, "over_budget", "cap on steps from 0"),
         (PERU, {"prices": {"edges": 50}}, "over_budget", "price of edges"),
@@ -73,14 +72,13 @@ def test_each_cause_has_its_own_status(retriever, question, budget, status, mess
     ),
 )
 def test_no_list_that_the_budget_cut_short_is_answered(retriever, world, index, caps, prices):
-    question = world.test[index].question.text
-    free = retriever.answer(question, caps=NO_CAPS)
-    answer = retriever.answer(question, caps=caps, prices=prices)
+    question = world.test[index].question
+    answer = retriever.answer(question.text, caps=caps, prices=prices)
     assert answer.costs.tokens == get_token_counter().count(answer.context) <= caps.get("tokens", 512)
     assert bool(answer.answers) == answer.status.has_answers
-    # A briefly trained policy may add a second list when nothing is capped.
-    if answer.status is Status.ANSWERED and len({len(piece.triples) for piece in free.evidence}) == 1:
-        assert not set(answer.answers) < set(free.answers)
+    if answer.status in (Status.ANSWERED, Status.EMPTY):
+        (finding,) = retriever.find([question], retriever.budget.override(caps, prices))
+        assert sorted(answer.answers) == sorted(answers(world.graph, finding.episode.program))
     if answer.status is Status.PARTIAL:
         assert answer.context.endswith(f"({len(answer.answers)} of {answer.total} shown)")
 
@@ -94,7 +92,7 @@ def test_a_cut_on_the_way_counts_only_if_it_loses_answers():
 
 
 def test_a_list_too_long_to_count_says_that_there_may_be_more(monkeypatch):
-    monkeypatch.setattr("clause_env.rules.whole.MAX_COUNTED_EDGES", 1)
+    monkeypatch.setattr("clause_env.program.execution.MAX_SCAN", 1)
     first = played(film_graph(), "who starred in [Heat]", [("starred", 1)])
     second = played(film_graph(), "who acted with [Val Kilmer]", [("~starred", 1), ("starred",)])
     assert first.context.text.endswith("(1 of 3 shown)") and second.context.text.endswith("there may be more)")
@@ -103,22 +101,25 @@ def test_a_list_too_long_to_count_says_that_there_may_be_more(monkeypatch):
 
 def test_a_cheaper_path_to_other_answers_is_withheld():
     question = "which films of [Michael Mann] starred [Tom Cruise]"
-    ample = played(film_graph(), question, [("~directed_by",), ("starred", 0, Shape.JOIN)])
+    ample = start(film_graph(), question)
+    hop(ample, "~directed_by")
+    refine(ample, "KeepLinked starred")
+    select(ample)
     finding = judge(played(film_graph(), question, [("~directed_by",)], {"steps": 1}), ample)
     assert (finding.status, finding.context.text) == (Status.OVER_BUDGET, "") and "steps from 1" in finding.message
 
 
 def test_completing_a_list_never_refunds_tokens():
     episode = played(film_graph(), "who starred in [Heat]", [("starred",)], cut=2)
-    assert act(episode, "curator", Verb.SELECT) > 0 and episode.context.text.endswith("(3 of 3 shown)")
+    assert select(episode)[2] > 0 and episode.context.text.endswith("(3 of 3 shown)")
     assert judge(episode, episode).status is Status.ANSWERED and episode.budget == Budget()
 
 
-@pytest.mark.parametrize(("answers", "status"), [(CutAnswers(["Lima"]), "partial"), ([], "unsure")])
-def test_a_reader_that_is_cut_off_or_silent_changes_the_status(world_run, answers, status):
+@pytest.mark.parametrize(("given", "status"), [(CutAnswers(["Lima"]), "partial"), ([], "unsure")])
+def test_a_reader_that_is_cut_off_or_silent_changes_the_status(world_run, given, status):
     class Scripted(Reader):
         def read(self, questions, contexts):
-            return [answers]
+            return [given]
 
     assert Retriever(world_run, reader=Scripted()).answer(PERU).status == status
 

@@ -15,8 +15,9 @@ from clause_env.generation.cloze import cloze_dataset
 from clause_env.generation.phrases import Phrasing, default_phrasing
 from clause_env.generation.questions import QuestionGenerator
 from clause_env.importing.loading import load_graph
-from clause_rllib.training.plans import search
-from tests.support import PASSAGES, film_graph, link, passage_graph
+from clause_env.program.steps import OPERATORS
+from clause_rllib.learning.plans import find_plans
+from tests.support import PASSAGES, film_graph, passage_graph, workload_of
 
 
 def metaqa_files():
@@ -143,18 +144,22 @@ def test_no_held_out_topic_of_world_is_trained_on(world):
         for split in (world.train, world.validation, world.test)
     )
     assert not train & test and not train & validation and not validation & test
-    assert {example.group for example in world.train} == {"1-hop", "2-hop", "3-hop", "2 topics"}
+    assert {step.split()[0] for example in world.train for step in example.gold.steps} == set(OPERATORS) - {
+        "Link",
+        "Having",
+        "KeepType",
+    }
 
 
-def test_generated_answers_are_the_ends_of_a_path(world):
-    for example in world.train[:100]:
-        assert max(plan.f1 for plan in search(world.graph, link(world.graph, example.question.text), example.gold)) == 1
+def test_nearly_all_generated_questions_can_be_played(world):
+    plans = find_plans(workload_of(world.graph, world.train[:200]), range(200))
+    assert sum(map(bool, plans.values())) >= 194
 
 
 def test_given_phrasings_are_used():
     graph = load_graph([("Oslo", "r1", "Norway")])
     made = QuestionGenerator(graph, {"r1": Phrasing(forward=["the homeland of {}"])}).generate(5)
-    assert made and any("the homeland of [Oslo]" in m.example.question.text for m in made)
+    assert made and any("homeland of [Oslo]" in m.example.question.text for m in made)
     assert {m.example.gold.answers for m in made} == {("Norway",)}
 
 

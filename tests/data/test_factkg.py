@@ -7,10 +7,11 @@ import gymnasium
 import pytest
 
 from clause_env import ENV_ID, ClauseError
+from clause_env.answers.forms import VERDICTS
 from clause_env.data.catalog import load_dataset
 from clause_env.readers import get_reader
-from clause_env.rules.claims import usual_checks
-from clause_env.rules.context import Context, Item
+from clause_env.rules.claims import evidence_of, usual_checks
+from clause_env.rules.context import Context
 from clause_env.text.tokenizer import get_token_counter
 from tests.support import link
 
@@ -93,7 +94,7 @@ def test_missing_files_are_listed(tmp_path):
 )
 def test_each_kind_of_claim_gets_evidence_that_settles_it(folder, claim, facts):
     graph = load_dataset("factkg", folder).graph
-    items = [Item.of(trail, end) for trail in usual_checks(graph, link(graph, claim)) for end in trail.ends]
+    items = evidence_of(graph, usual_checks(graph, link(graph, claim)))
     assert sorted(Context(graph, get_token_counter()).extended(items).text.split("\n")) == facts
 
 
@@ -113,7 +114,7 @@ def test_a_run_on_claims_gives_verdicts_that_rest_on_its_evidence(cli, ray, fold
 
 
 def test_a_language_model_gives_a_verdict(folder):
-    context = Context(load_dataset("factkg", folder).graph, get_token_counter(), claim=True)
+    context = Context(load_dataset("factkg", folder).graph, get_token_counter(), VERDICTS)
     assert get_reader("hf:google/flan-t5-small").read(["Oslo is a city."], [context]) in (
         [["supported"]],
         [["refuted"]],

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clause_env import ClauseError
-from clause_env.data.questions import Gold
+from clause_env.data.questions import Example, Gold, Question
 from clause_env.files import cache_dir
 from clause_env.graph import build
 from clause_env.importing import parquet
 from clause_env.importing.loading import load_graph
 from clause_env.rules.frontier import MAX_RELATIONS_OFFERED
-from clause_rllib.training.plans import search
-from tests.support import FILMS, link, start
+from clause_rllib.learning.plans import find_plans
+from tests.support import FILMS, start, workload_of
 
 
 def write(path, triples):
@@ -82,15 +82,17 @@ def hub():
 
 
 def test_a_hub_offers_the_relations_most_like_the_question(hub):
-    offered = [hub.relation_name(c.offer.relation) for c in start(hub, "what is the capital of [A]").choices[1:]]
+    choices = start(hub, "what is the capital of [A]", operators=False).choices[1:]
+    steps = [choice.offer.step for choice in choices if choice.offer.size]
+    offered = [hub.relation_name(step.relation) for step in steps]
     assert len(offered) == MAX_RELATIONS_OFFERED and "capital" in offered
 
 
 @pytest.mark.parametrize("relations", [(), ("capital", "mayor", "spouse"), ("no such relation",)])
 def test_a_teacher_finds_its_path_among_hubs(hub, relations):
-    query = link(hub, "who is the spouse of the mayor of the capital of [A]")
-    plans = search(hub, query, Gold(("Ada",), relations=relations))
-    assert ["capital", "mayor", "spouse"] in [[hub.relation_name(r) for r, _ in plan.route[1:]] for plan in plans]
+    question = Question("who is the spouse of the mayor of the capital of [A]")
+    plans = find_plans(workload_of(hub, [Example(question, Gold(("Ada",), relations=relations))]), [0])[0]
+    assert ["capital", "mayor", "spouse"] in [[hub.relation_name(s.relation) for s in plan.steps] for plan in plans]
 
 
 @given(st.sets(st.integers(0, 999)), st.sets(st.integers(0, 999), min_size=1))

@@ -6,9 +6,8 @@ from clause_env import ClauseError
 from clause_env.data.questions import Question
 from clause_env.graph.build import GraphSource, write_graph
 from clause_env.importing.loading import load_graph
-from clause_env.rules.actions import Verb
-from clause_env.rules.paths import Shape
-from tests.support import act, hop, link, passage_graph, start
+from clause_env.rules.moves import Verb
+from tests.support import act, hop, link, passage_graph, refine, start
 
 NAMES = [
     "Wind_Turbines", "São Paulo", "Portland, Maine", "Portland", "北京大学", "Лев Толстой", 'The "Best" Man',
@@ -89,11 +88,11 @@ def test_an_unknown_topic_is_not_replaced_by_a_guess(graph, question):
     assert link(graph, question).anchors == ()
 
 
-def test_namesakes_are_separate_anchors():
+def test_namesakes_are_all_started_from():
     source = igraph.Graph([(0, 2), (1, 3)], directed=True)
     source.vs["name"], source.es["relation"] = ["Paris", "Paris", "France", "Helen"], ["capital_of", "abducted"]
     episode = start(load_graph(source), "whom did Paris abduct")
-    assert [anchor.mention for anchor in episode.query.anchors] == [0, 0]
+    assert [len(anchor.nodes) for anchor in episode.query.anchors] == [2]
     hop(episode, "abducted")
     act(episode, "curator", Verb.SELECT)
     assert episode.context.path_ends() == ["Helen"]
@@ -122,7 +121,7 @@ def test_an_empty_or_endless_question_is_refused(text):
 def test_of_many_namesakes_the_one_next_to_the_other_topic_is_kept():
     source = igraph.Graph([(town, 12 + town) for town in range(12)], directed=True)
     source.vs["name"] = ["Springfield"] * 12 + [f"State{letter}" for letter in "abcdefghijk"] + ["Illinois"]
-    assert 11 in [anchor.node for anchor in link(load_graph(source), "Springfield in Illinois").anchors]
+    assert any(11 in anchor.nodes for anchor in link(load_graph(source), "Springfield in Illinois").anchors)
 
 
 def test_two_hubs_are_intersected_within_a_small_cap():
@@ -130,9 +129,13 @@ def test_two_hubs_are_intersected_within_a_small_cap():
     graph = load_graph([*triples, ("Manaus", "country", "Brazil"), ("Manaus", "zone", "Amazon")])
     episode = start(graph, "which cities in Brazil are in the zone Amazon", {"edges": 2})
     hop(episode, "~country", cut=1)
-    hop(episode, "zone", shape=Shape.JOIN)
+    refine(episode, "KeepLinked zone")
     assert list(map(graph.name, episode.position.ends)) == ["Manaus"]
 
 
 def test_a_question_without_words_is_searched_without_error():
     assert len(link(passage_graph(), "👍").anchors) == 4
+
+
+def test_common_names_in_lower_case_are_all_topics_where_they_have_types(world):
+    assert len(link(world.graph, "which countries in europe border both france and germany").topics) == 3

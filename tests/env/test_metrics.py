@@ -1,7 +1,8 @@
 import pytest
 
+from clause_env.answers.forms import SPANS
+from clause_env.answers.metrics import entity_match, score, text_match
 from clause_env.data.questions import Gold
-from clause_env.metrics import entity_match, score, text_match
 from clause_env.rewards import evidence_reward
 from clause_env.rules.context import Context, Item
 from clause_env.text.tokenizer import get_token_counter
@@ -45,7 +46,7 @@ def test_only_a_language_model_is_forgiven_its_spelling():
 
 
 def test_joint_scores_multiply_precisions_and_recalls():
-    context = Context(passage_graph(), get_token_counter()).extended([Item(1), Item(2)])
+    context = Context(passage_graph(), get_token_counter(), SPANS).extended([Item(1), Item(2)])
     gold = Gold(("Charles Babbage",), (("Ada Lovelace", 1), ("Analytical Engine", 1), ("London", 9)))
     scores = score(["Babbage"], context, gold, free_text=True)
     # Answer: P = 1, R = 1/2. Support: P = 1/2, R = 1/3. Joint: P = 1/2, R = 1/6.

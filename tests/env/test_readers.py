@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 from clause_env import ClauseError
+from clause_env.answers.forms import SPANS
 from clause_env.readers import CutAnswers, LanguageModel, get_reader, read_answers
 from clause_env.readers.base import Reply, without_thinking
 from clause_env.readers.openai_server import OpenAIReader
@@ -26,7 +27,7 @@ KEY = "sk-test-0123456789"
 
 
 def sentences(*nodes):
-    return Context(passage_graph(), get_token_counter()).extended(map(Item, nodes))
+    return Context(passage_graph(), get_token_counter(), SPANS).extended(map(Item, nodes))
 
 
 @pytest.mark.parametrize(
@@ -41,7 +42,7 @@ def test_local_models_answer_from_the_context(model):
 
 
 def test_an_extractive_reader_sees_past_its_window():
-    context = SimpleNamespace(text="It rained all day. " * 200 + "The key is kept in Oslo.", claim=False)
+    context = SimpleNamespace(text="It rained all day. " * 200 + "The key is kept in Oslo.", form=SPANS)
     assert get_reader("hf:distilbert/distilbert-base-cased-distilled-squad").read(
         ["Where is the key kept?"], [context]
     ) == [["Oslo"]]

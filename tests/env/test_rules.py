@@ -1,5 +1,6 @@
 import math
 import random
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -8,12 +9,25 @@ from transformers import AutoTokenizer
 
 from clause_env import Budget, ClauseError
 from clause_env.importing.loading import load_graph
-from clause_env.rules.actions import CUTS, Verb
 from clause_env.rules.context import Sentence, Triple
-from clause_env.rules.episode import Episode, Rules
-from clause_env.rules.paths import Shape
+from clause_env.rules.cuts import CUTS
+from clause_env.rules.episode import Episode
+from clause_env.rules.moves import NAVIGATOR, Verb
+from clause_env.task import Task
 from clause_env.text.tokenizer import get_token_counter
-from tests.support import FILMS, act, film_graph, hop, legal_actions, link, passage_graph, start
+from tests.support import (
+    FILMS,
+    act,
+    film_graph,
+    hop,
+    legal_actions,
+    link,
+    passage_graph,
+    refine,
+    select,
+    start,
+    town_graph,
+)
 
 PIECES = ["\n", " ", "\t", "\x1c", "\xa0", "a", "é", "'s", "7", ".", " |", "<|endoftext|>"]
 AWKWARD = ["Jr.", "(1973)", "a;b", "東京", "  two  spaces", "new\nline", '"quoted"', "Ünï-cödé!", "$", "x" * 80]
@@ -22,7 +36,7 @@ AWKWARD = ["Jr.", "(1973)", "a;b", "東京", "  two  spaces", "new\nline", '"quo
 def test_a_fan_costs_each_edge_one_step_and_its_tokens():
     episode = start(film_graph(), "who starred in [Heat]")
     hop(episode, "starred")
-    tokens = act(episode, "curator", Verb.SELECT)
+    *_, tokens = select(episode)
     assert episode.context.text == "Heat | starred | Al Pacino; Robert De Niro; Val Kilmer"
     assert episode.costs == (3, 1, tokens)
     assert tokens == len(AutoTokenizer.from_pretrained("openai-community/gpt2").encode(episode.context.text))
@@ -46,7 +60,7 @@ def test_the_context_holds_the_whole_path_and_evidence_names_real_triples():
 def test_a_path_may_return_through_its_topic_and_known_edges_are_free():
     episode = start(film_graph(), "which films are by the director of [Heat]")
     hop(episode, "directed_by")
-    hop(episode, "~directed_by", shape=Shape.RETURNING)
+    hop(episode, "returning ~directed_by")
     assert [episode.rules.graph.name(end) for end in episode.position.ends] == ["Heat", "Collateral"]
     assert episode.costs.edges == 2
 
@@ -59,11 +73,11 @@ def test_a_narrow_cut_keeps_the_target_that_leads_on_to_what_is_asked():
 
 def test_deleting_is_paid_for_and_takes_the_hop_away():
     episode = start(film_graph(), "who starred in [Heat]")
-    act(episode, "architect", Verb.ADD, "starred")
-    assert act(episode, "architect", Verb.DELETE) == 3
+    act(episode, "architect", Verb.ADD, "Hop starred")
+    assert act(episode, "architect", Verb.DELETE) == (3, 0, 0)
     assert episode.costs.edges == 6
     assert not episode.subgraph
-    assert len(episode.choices_of(1)) == 1
+    assert Verb.CONTINUE not in [choice.verb for choice in episode.choices_of(1)]
 
 
 def test_backtracking_costs_a_step_and_keeps_the_pool():
@@ -71,32 +85,25 @@ def test_backtracking_costs_a_step_and_keeps_the_pool():
     hop(episode, "~starred")
     hop(episode, "starred")
     act(episode, "navigator", Verb.BACKTRACK)
-    assert (len(episode.position.relations), episode.costs.steps, len(episode.pool)) == (1, 3, 2)
+    assert (episode.position.hops, episode.costs.steps, len(episode.pool)) == (1, 3, 2)
 
 
 def test_paths_end_at_four_hops():
     episode = start(load_graph([(f"n{i}", "next", f"n{i + 1}") for i in range(8)]), "what follows [n0]")
     for _ in range(4):
         hop(episode, "next")
-    assert not [choice for choice in episode.choices_of(0) if choice.verb is Verb.ADD and choice.trail.parent]
+    assert not [
+        choice for choice in episode.choices_of(0) if choice.verb is Verb.ADD and choice.trail is episode.position
+    ]
 
 
 def test_two_topics_can_be_intersected():
     episode = start(film_graph(), "which films of [Michael Mann] starred [Tom Cruise]")
     hop(episode, "~directed_by")
-    hop(episode, "starred", shape=Shape.JOIN)
+    refine(episode, "KeepLinked starred")
     act(episode, "curator", Verb.SELECT, where=lambda choice: choice.trail is episode.position)
     assert episode.context.path_ends() == ["Collateral"]
     assert episode.context.text == "Collateral | directed by | Michael Mann\nCollateral | starred | Tom Cruise"
-
-
-def test_a_missing_edge_is_evidence_but_no_answer():
-    episode = start(film_graph(), "did [Heat] star [Tom Cruise]")
-    hop(episode, "starred", shape=Shape.ABSENT)
-    act(episode, "curator", Verb.SELECT)
-    assert episode.context.text == "Heat | NOT starred | Tom Cruise"
-    assert episode.context.evidence()[0].triples == (Triple("Heat", "starred", "Tom Cruise", holds=False),)
-    assert episode.context.path_ends() == []
 
 
 def test_spending_the_edge_cap_does_not_prevent_curation():
@@ -108,7 +115,7 @@ def test_spending_the_edge_cap_does_not_prevent_curation():
 
 def test_only_walked_edges_reach_the_pool():
     episode = start(film_graph(), "who starred in [Heat]")
-    act(episode, "architect", Verb.ADD, "starred")
+    act(episode, "architect", Verb.ADD, "Hop starred")
     assert len(episode.choices_of(2)) == 1
 
 
@@ -136,7 +143,7 @@ def test_sentences_are_shown_under_their_title_with_their_own_numbers():
     graph = episode.rules.graph
     act(episode, "architect", Verb.ADD, where=lambda choice: graph.name(choice.trail.anchor.node) == "Charles Babbage")
     act(episode, "navigator", Verb.CONTINUE)
-    act(episode, "curator", Verb.SELECT, where=lambda choice: graph.position(choice.sentence) == 2)
+    act(episode, "curator", Verb.SELECT, where=lambda choice: graph.position(choice.subject) == 2)
     assert episode.context.text == "Charles Babbage: He was born in London in 1791."
     assert episode.context.evidence()[0].sentence == Sentence("Charles Babbage", 2, "He was born in London in 1791.")
 
@@ -173,6 +180,7 @@ def boards():
     )
     asked = [
         (awkward, "what joins [start] and [other]"),
+        (town_graph(), "which towns not in [Norway] or [Sweden] have a population over 5 and an 'o' in their name"),
         (passage_graph(), "Where was the Analytical Engine's designer born?"),
     ]
     return [(graph, link(graph, text)) for graph, text in asked]
@@ -182,7 +190,7 @@ def boards():
     "tokenizer", ["openai-community/gpt2", "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 )
 @given(
-    board=st.integers(0, 1),
+    board=st.integers(0, 2),
     edges=st.integers(0, 30),
     steps=st.integers(0, 8),
     tokens=st.integers(0, 120),
@@ -191,14 +199,18 @@ def boards():
 def test_no_policy_exceeds_a_cap_and_costs_are_exact(boards, tokenizer, board, edges, steps, tokens, seed):
     (graph, query), counter, chance = boards[board], get_token_counter(tokenizer), random.Random(seed)
     episode = Episode(
-        Rules(graph, counter), query, Budget().override({"edges": edges, "steps": steps, "tokens": tokens})
+        replace(Task(graph).rules, counter=counter),
+        query,
+        Budget().override({"edges": edges, "steps": steps, "tokens": tokens}),
     )
     while not episode.done:
         episode.step(chance.choice(legal_actions(episode)))
         assert all(0 <= cost <= cap for cost, cap in zip(episode.costs, (edges, steps, tokens), strict=True))
     assert episode.costs.tokens == counter.count(episode.context.text)
     assert len(episode.subgraph) <= episode.costs.edges
-    assert episode.costs.steps == sum(move.choice.verb in (Verb.CONTINUE, Verb.BACKTRACK) for move in episode.moves)
+    assert episode.costs.steps == sum(
+        move.agent == NAVIGATOR and move.choice.verb is not Verb.STOP for move in episode.moves
+    )
 
 
 @pytest.fixture(scope="module")

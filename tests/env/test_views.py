@@ -16,7 +16,7 @@ from pettingzoo.test.state_test import test_state_space as check_state_space
 
 from clause_env import ENV_ID, ClauseError
 from clause_env.data.questions import Gold
-from clause_env.rules.observation import CHOICE_FEATURES
+from clause_env.rules.observation import CHOICE_FEATURES, STATE_FEATURES
 from tests.support import dataset, example, film_graph, passage_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -109,10 +109,10 @@ def test_illegal_actions_raise_except_in_the_lenient_gymnasium_view(world):
     for env in (make(dataset=world), gymnasium.make(ENV_ID, dataset=world, strict=True)):
         env.reset(seed=0)
         with pytest.raises(ClauseError, match="action mask"):
-            env.step(319)
+            env.step(639)
     env = gymnasium.make(ENV_ID, dataset=world)
     env.reset(seed=0)
-    assert env.step(319)[4]["illegal_action"]
+    assert env.step(639)[4]["illegal_action"]
 
 
 @pytest.mark.parametrize(
@@ -153,13 +153,13 @@ def test_the_parallel_view_needs_only_the_active_agents_action_and_checks_it():
     strict.reset()
     with pytest.raises(ClauseError, match="architect's turn"):
         lenient.step({"curator": 0})
-    for action in (320, -1, 1.5, None, np.array([10])):
-        with pytest.raises(ClauseError, match="from 0 to 319"):
+    for action in (640, -1, 1.5, None, np.array([10])):
+        with pytest.raises(ClauseError, match="from 0 to 639"):
             lenient.step({"architect": action})
     with pytest.raises(ClauseError, match="action mask"):
-        strict.step({"architect": 319})
-    assert strict.step({"architect": np.array(10), "curator": 319})[4]["curator"]["edge_cost"] == 1
-    info = lenient.step({"architect": 319})[4]["architect"]
+        strict.step({"architect": 639})
+    assert strict.step({"architect": np.array(10), "curator": 639})[4]["curator"]["edge_cost"] == 1
+    info = lenient.step({"architect": 639})[4]["architect"]
     assert info["illegal_action"] and info["totals"]["edges"] == 0
 
 
@@ -254,7 +254,7 @@ def test_the_layout_finds_each_choices_row_and_actions(world, kind):
     seen = [observation for observation, *_ in play_randomly(env, 0)[:-3]]
     heads, rows = layout.split(np.stack([observation["observation"] for observation in seen]))
     masks = np.stack([observation["action_mask"] for observation in seen]).reshape(-1, layout.rows, layout.cuts)
-    assert heads.shape == (len(seen), 3 + 19 + 384 + 64)
+    assert heads.shape == (len(seen), 3 + len(STATE_FEATURES) + 384 + 4 * 63)
     assert np.array_equal(rows[..., 0], masks.any(axis=2))
     assert rows[:, 0, stop].all() and not rows[:, 1:, stop].any()
 

@@ -13,11 +13,12 @@ from clause_env import ENV_ID, ClauseError, Costs
 from clause_env.budget import NO_CAPS
 from clause_env.importing.loading import load_graph
 from clause_env.ragged import starts_of
-from clause_env.rules.actions import AGENTS, CUTS, ILLEGAL
-from clause_env.rules.turns import observe
+from clause_env.rules.cuts import CUTS, ILLEGAL
+from clause_env.rules.moves import AGENTS
+from clause_env.views.turns import TurnObserver, observe
 from clause_rllib import Retriever
-from clause_rllib.answering.evaluation import clause_method, evaluate
 from clause_rllib.answering.run import Run
+from clause_rllib.evaluation.scoring import clause_method, evaluate
 from clause_rllib.training.loop import train
 from tests.support import dataset, example, film_graph, workload_of
 from tests.training.processes import SMALL, films, small_run
@@ -72,15 +73,15 @@ def test_the_batched_runner_and_the_aec_view_agree_on_the_same_actions(world):
                 np.flatnonzero(observation["action_mask"]), np.flatnonzero(one.turns.quotes[rows] != ILLEGAL)
             )
             np.testing.assert_allclose(
-                observe([env.unwrapped.game.episode]).features, one.turns.features[rows], atol=1e-3
+                observe([TurnObserver(env.unwrapped.game.episode)]).features, one.turns.features[rows], atol=1e-3
             )
             env.step(one.actions[turn])
             info = env.infos["curator"]
-            assert info["edge_cost"] + info["latency_cost"] + info["token_cost"] == one.costs[turn]
+            assert [info["edge_cost"], info["latency_cost"], info["token_cost"]] == one.costs[turn].tolist()
             total += env.rewards["navigator"]
         assert all(env.terminations.values()) or all(env.truncations.values())
-        assert total == pytest.approx(one.rewards[0] - one.costs @ one.prices[0, one.turns.agent], abs=1e-4)
-        assert len(observation["action_mask"]) == 32 * CUTS
+        assert total == pytest.approx(one.rewards[0] - one.costs.sum(axis=0) @ one.prices[0], abs=1e-4)
+        assert len(observation["action_mask"]) == 64 * CUTS
 
 
 def test_remote_runners_and_learners_share_weights_and_multipliers():

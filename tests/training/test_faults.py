@@ -124,12 +124,11 @@ def test_two_runs_can_fill_one_cache_at_once(tmp_path):
 
 
 def test_the_saved_policy_scores_exactly_what_it_scored_in_training(world_run, retriever):
-    from clause_env.rewards import get_reward
-    from clause_rllib.training.validation import validate
-    from clause_rllib.training.workload import Workload
+    from clause_rllib.learning.validation import validate
+    from clause_rllib.learning.workload import Workload
 
     run = retriever.run
-    held_out = Workload.link(retriever.rules, retriever.linker, run.examples("validation"), get_reward("evidence"))
+    held_out = Workload.link(run.task(), run.examples("validation"))
     best = max(row.get("validation/score", -1) for row in history(run))
     assert validate(retriever.actors, retriever.budget.prices, held_out, run.settings)["score"] == pytest.approx(
         best, abs=0

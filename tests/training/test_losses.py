@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clause_env import Budget, Costs
-from clause_env.rules.actions import CUTS, ILLEGAL
+from clause_env.rules.cuts import CUTS, ILLEGAL
 from clause_rllib.policy.critic import MonotonicMixer
 from clause_rllib.policy.duals import make_duals
 from clause_rllib.policy.losses import ActorCritic, clipped_objective, lagrangian_advantage, lambda_returns
@@ -71,7 +71,7 @@ def sampled():
     budgets = [Budget(Costs(6, 4, 60), Costs(0.01, 0.02, 0.001))] * 4
     for seed in range(200):  # An untrained team often stops before the Curator has had a turn.
         episodes, recorder = workload.episodes(questions, budgets), Recorder()
-        play(episodes, Team(network.actors, workload.relations, episodes, np.random.default_rng(seed)), recorder)
+        play(episodes, Team(network.actors, episodes, np.random.default_rng(seed)), recorder)
         if any(episode.context.items for episode in episodes):
             break
     rollout = recorder.finish(episodes, questions, [0.1, 0.2, 0.3, 0.4]).take(np.array([2, 0, 3, 1]))

@@ -1,15 +1,18 @@
 import numpy as np
 
-from clause_env.data.questions import Gold
+from clause_env import Task
+from clause_env.data.questions import Example, Gold, Question
 from clause_env.importing.loading import load_graph
-from clause_env.linking.linker import Linker
-from clause_env.rules.paths import Shape
-from clause_env.text.encoder import get_encoder
+from clause_rllib.learning.augmentation import augmented
+from clause_rllib.learning.nesting import nested
+from clause_rllib.learning.plans import find_plans
+from clause_rllib.learning.warm_start import demonstrate
 from clause_rllib.settings import Settings
-from clause_rllib.training.augmentation import augmented
-from clause_rllib.training.plans import find_plans, search
-from clause_rllib.training.warm_start import demonstrate
-from tests.support import example, film_graph, link, passage_graph, workload_of
+from tests.support import example, film_graph, passage_graph, town_graph, workload_of
+
+
+def labels(graph, plan):
+    return [step.label(graph) for step in plan.steps]
 
 
 def test_questions_of_one_wording_outvote_a_path_that_fits_by_chance():
@@ -17,7 +20,7 @@ def test_questions_of_one_wording_outvote_a_path_that_fits_by_chance():
     plans = find_plans(
         workload_of(graph, [example("what did [A] make", "x"), example("what did [B] make", "z")]), [0, 1]
     )
-    assert [graph.relation_name(plan.route[1][0]) for plan in plans[0]] == ["directed"]
+    assert [labels(graph, plan) for plan in plans[0]] == [["Hop directed"]]
 
 
 def test_the_answers_decide_whether_a_path_returns_through_its_topic():
@@ -26,7 +29,7 @@ def test_the_answers_decide_whether_a_path_returns_through_its_topic():
         example("all films by the maker of [Heat]", "Collateral", "Heat"),
     ]
     plans = find_plans(workload_of(film_graph(), questions), [0, 1])
-    assert [plans[question][0].route[-1][1] for question in (0, 1)] == [Shape.ONWARD, Shape.RETURNING]
+    assert [plans[question][0].program.returning for question in (0, 1)] == [False, True]
 
 
 def test_teachers_earn_the_full_reward_unless_they_slip():
@@ -48,9 +51,7 @@ def test_a_longer_path_wins_a_tie_only_where_its_length_fits_nearly_all_question
     )
     long_ones = [tied, example("the job of the son of the partner of [A]", "vet")]
     mixed = [tied, example("the job of the partner of [A]", "vet")]
-    hops = [
-        len(find_plans(workload_of(g, qs), [0, 1])[0][0].route) - 1 for g, qs in ((chain, long_ones), (graph, mixed))
-    ]
+    hops = [len(find_plans(workload_of(g, qs), [0, 1])[0][0].steps) for g, qs in ((chain, long_ones), (graph, mixed))]
     assert hops == [3, 1]
 
 
@@ -60,16 +61,47 @@ def test_dead_ends_ask_real_wordings_of_topics_that_lack_the_relation():
         example("who starred in [Collateral]", "Tom Cruise"),
     ]
     graph = film_graph()
-    workload = augmented(workload_of(graph, examples), Linker(graph, get_encoder()), examples)
-    ((index, plan),) = workload.dead_ends.items()
-    assert (workload.queries[index].wording.text, graph.name(plan.anchor)) == ("which language is X in", "Collateral")
-    assert workload.golds[index].answers == ()
+    workload = augmented(workload_of(graph, examples), Task(graph).linker, examples, 10)
+    dead_ends = {
+        (workload.queries[index].wording.text, graph.name(plans[0].program.origin[0]))
+        for index, plans in workload.plans.items()
+        if not workload.golds[index].answers
+    }
+    assert dead_ends == {("which language is X in", "Collateral")}
 
 
 def test_a_known_path_beats_a_shorter_one_with_the_same_answers():
     graph = load_graph(
         [("Peru", "borders", "Chile"), ("Peru", "language", "Spanish"), ("Chile", "language", "Spanish")]
     )
-    query = link(graph, "the languages of the neighbours of [Peru]")
-    (plan,) = search(graph, query, Gold(("Spanish",), relations=("borders", "language")))
-    assert [graph.relation_name(relation) for relation, _ in plan.route[1:]] == ["borders", "language"]
+    asked = Example(
+        Question("the languages of the neighbours of [Peru]"), Gold(("Spanish",), relations=("borders", "language"))
+    )
+    (plan,) = find_plans(workload_of(graph, [asked]), [0])[0]
+    assert labels(graph, plan) == ["Hop borders", "Hop language"]
+
+
+def test_a_program_that_uses_all_that_is_named_beats_a_shorter_one_with_the_same_answers():
+    graph, asked = town_graph(), example("which towns in [Finland] have a population over 100,000", "Turku")
+    plans = find_plans(workload_of(graph, [asked]), [0])[0]
+    assert plans and all(plan.complete and plan.steps[-1].operator == "KeepValue" for plan in plans)
+
+
+def test_a_small_number_is_trusted_only_with_more_than_a_lone_match():
+    lone, second = (
+        example("how many stations does [Norway] run", "3"),
+        example("how many stations does [Sweden] run", "2"),
+    )
+    assert find_plans(workload_of(town_graph(), [lone]), [0])[0] == []
+    assert find_plans(workload_of(town_graph(), [lone, second]), [0, 1])[0][0].steps[-1].operator == "Count"
+
+
+def test_one_question_takes_the_place_of_anothers_topic():
+    graph = town_graph()
+    workload = workload_of(
+        graph, [example("what is the twin of Oslo", "Lund"), example("what is the country of Alta", "Norway")]
+    )
+    made = {
+        e.question.text: set(e.gold.answers) for e in nested(graph, workload.queries, find_plans(workload, [0, 1]), 9)
+    }
+    assert made["what is the country of the twin of Oslo"] == {"Sweden"}

@@ -1,0 +1,1 @@
+"""What counts as an answer, and how one is scored."""

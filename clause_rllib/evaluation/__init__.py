@@ -1,0 +1,1 @@
+"""Scoring a method, the baselines to score it against, and sweeps."""

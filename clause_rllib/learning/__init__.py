@@ -1,0 +1,1 @@
+"""Learning without Ray: teachers, the warm start and validation."""

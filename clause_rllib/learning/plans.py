@@ -1,0 +1,175 @@
+"""Working out, from training questions' answers alone, which programs they ask for."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from clause_env.data.questions import Gold
+from clause_env.linking.query import Query
+from clause_env.linking.terms import stems
+from clause_env.program.execution import NO, YES
+from clause_env.program.steps import NOTHING, Step
+from clause_env.progress import progress_bar
+from clause_env.rules.episode import Rules
+from clause_rllib.learning.search import Plan, search
+from clause_rllib.learning.workload import Workload
+
+Route = tuple[Step, ...]
+
+_SEARCHES_PER_WORDING, _MAX_CANDIDATES = 6, 24
+_NEARLY_ALL = 0.9
+_SMALL_NUMBER = 20
+_ROUNDS, _PRIOR_WEIGHT, _ALIGNMENT_WEIGHT, _VOTE_WEIGHT, _AS_GOOD = 6, 2.5, 0.6, 2.0, 0.05
+
+
+def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[Plan]]:
+    """The programs that best explain each question's answers; none where no program comes close or can be trusted.
+
+    A wrong program often fits one question by chance, but seldom all that share its wording or its words.
+    """
+    by_wording, plans = defaultdict(list), {}
+    for question in progress_bar("following programs", list(questions)):
+        if known := _known_plans(workload.rules, workload.queries[question], workload.golds[question]):
+            plans[question] = known
+        elif not workload.golds[question].steps:
+            by_wording[workload.queries[question].wording.text].append(question)
+    candidates: dict[int, list[Plan]] = {}
+    for group in progress_bar("finding programs", by_wording.values()):
+        candidates |= _search_together(workload, group)
+    found = _best_explanations(workload, {q: own[:_MAX_CANDIDATES] for q, own in candidates.items() if own})
+    support = Counter(route for own in found.values() for route in {plan.route for plan in own})
+    for question, own in found.items():
+        query, gold = workload.queries[question], workload.golds[question]
+        plans[question] = [plan for plan in own if _is_trusted(plan, query, gold, support[plan.route])]
+    return plans
+
+
+def _known_plans(rules: Rules, query: Query, gold: Gold) -> list[Plan]:
+    """Those of a generated question, which comes with its steps or its relations."""
+    graph = rules.graph
+    if gold.steps:
+        plans = search(rules, query, gold, gold.steps)
+        return [p for p in plans if p.f1 == 1 and tuple(step.label(graph) for step in p.steps) == gold.steps][:1]
+    if not gold.relations:
+        return []
+    # A shorter path may give the same answers by chance, but would not be evidence for them.
+    labels = [f"{name} {back}{r}" for r in gold.relations for name in ("Hop", "KeepLinked") for back in ("", "~")]
+    plans = search(rules, query, gold, labels)
+    return [
+        p
+        for p in plans
+        if p.f1 == 1 and sorted(graph.relation_name(s.relation) for s in p.steps) == sorted(gold.relations)
+    ]
+
+
+def _search_together(workload: Workload, questions: list[int]) -> dict[int, list[Plan]]:
+    """Candidates for questions of one wording. Once some routes lead, they are tried first."""
+    rules, votes, found, asked = workload.rules, Counter[Route](), {}, dict[tuple, list[Plan]]()
+    for question in questions:
+        query, gold = workload.queries[question], workload.golds[question]
+        # A reworded copy has its source's topics and answers, and the first of them speaks for all.
+        if (key := (query.anchors, query.constants, gold.answers)) not in asked:
+            fitting = []
+            if len(asked) >= _SEARCHES_PER_WORDING and votes:
+                favourites = [route for route, _ in votes.most_common(2)]
+                plans = [plan for route in favourites for plan in _along(rules, query, gold, route)]
+                fitting = [plan for plan in plans if plan.f1 >= 0.5]
+            asked[key] = fitting or search(rules, query, gold)
+            votes.update({plan.route for plan in asked[key]})
+        found[question] = asked[key]
+    return found
+
+
+def _along(rules: Rules, query: Query, gold: Gold, route: Route) -> list[Plan]:
+    labels = [step.label(rules.graph) for step in route]
+    return [plan for plan in search(rules, query, gold, labels) if plan.route == route]
+
+
+def _best_explanations(workload: Workload, candidates: Mapping[int, list[Plan]]) -> dict[int, list[Plan]]:
+    """Expectation maximisation over which words go with which steps (IBM's first model, in both directions)."""
+    texts = {question: workload.queries[question].wording.text for question in candidates}
+    usual = _usual_length([[plan.route for plan in own] for q, own in candidates.items() if q < workload.given])
+    candidates = {
+        question: [plan for plan in own if len(plan.route) == usual and not _retraces(plan.route)] or own
+        for question, own in candidates.items()
+    }
+    routes = {question: [plan.route for plan in plans] for question, plans in candidates.items()}
+    priors = {question: -_PRIOR_WEIGHT * np.array([p.cost for p in plans]) for question, plans in candidates.items()}
+    scores, alignment = priors, _Alignment()
+    for _ in range(_ROUNDS):
+        beliefs = {question: _softmax(own) for question, own in scores.items()}
+        votes: defaultdict[tuple[str, Route], float] = defaultdict(float)
+        for question, belief in beliefs.items():
+            for route, weight in zip(routes[question], belief.tolist(), strict=True):
+                votes[texts[question], route] += weight
+        fits = alignment.learn(votes)
+        scores = {
+            question: priors[question]
+            + [
+                _ALIGNMENT_WEIGHT * fits[key := (texts[question], route)]
+                + _VOTE_WEIGHT * math.log1p(max(votes[key] - own, 0))
+                for route, own in zip(routes[question], beliefs[question].tolist(), strict=True)
+            ]
+            for question in candidates
+        }
+    return {
+        question: [plan for plan, score in zip(candidates[question], own, strict=True) if score >= own.max() - _AS_GOOD]
+        for question, own in scores.items()
+    }
+
+
+class _Alignment:
+    """p(word | step) and p(step | word), where a step is seen both whole and as its operator alone."""
+
+    def __init__(self) -> None:
+        self._tables: tuple[dict, dict] = ({}, {})
+
+    def learn(self, votes: Mapping[tuple[str, Route], float]) -> dict[tuple[str, Route], float]:
+        """One round. Returns how well each wording and route explained each other before it."""
+        fits, tables = dict.fromkeys(votes, 0.0), []
+        sides = {key: ([*set(stems(key[0]))], [part for step in key[1] for part in (step, step[:2])]) for key in votes}
+        for direction, table in enumerate(self._tables):
+            counts, totals = defaultdict[tuple, float](float), defaultdict[object, float](float)
+            for key, weight in votes.items():
+                givens, drawn = [None, *sides[key][direction]], sides[key][1 - direction]
+                for item in drawn:
+                    chances = [table.get((given, item), 1e-3) for given in givens]
+                    total = sum(chances)
+                    fits[key] += math.log(total / len(givens)) / (2 if direction == 0 else 1)
+                    for given, chance in zip(givens, chances, strict=True) if weight > 0.02 else ():
+                        # A wording counts once however many questions share it.
+                        share = min(weight, 1) * chance / total
+                        counts[given, item] += share
+                        totals[given] += share
+            tables.append({pair: count / (totals[pair[0]] + 1) for pair, count in counts.items()})
+        self._tables = tables[0], tables[1]
+        return fits
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    weights = np.exp(scores - scores.max())
+    return weights / weights.sum()
+
+
+def _usual_length(questions: list[list[Route]]) -> int | None:
+    """The length of route that fits nearly every question, if one does. Going there and back does not count."""
+    lengths = Counter(n for routes in questions for n in {len(route) for route in routes if not _retraces(route)})
+    return min((length for length, fits in lengths.items() if fits >= _NEARLY_ALL * len(questions)), default=None)
+
+
+def _retraces(route: Route) -> bool:
+    return any(second.relation == first.relation ^ 1 for first, second in pairwise(route))
+
+
+def _is_trusted(plan: Plan, query: Query, gold: Gold, support: int) -> bool:
+    """Many programs give a yes, a no or a small number by chance, so one needs more than its answer to speak for it."""
+    answer = gold.answers[0] if len(gold.answers) == 1 else ""
+    if answer not in (YES, NO) and not (answer.isdecimal() and int(answer) <= _SMALL_NUMBER):
+        return True
+    named = all(query.wording.named_shares.get(s.relation >> 1) for s in plan.steps if s.relation != NOTHING)
+    return plan.complete and (support > 1 or named)
