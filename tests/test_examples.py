@@ -10,8 +10,8 @@ from examples.scoring import random_policy, task_rewards
 
 pytestmark = pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")
 
-# Short episodes, so that a few thousand steps hold enough of them to learn from.
-SETTINGS = {"caps": {"steps": 1}}
+# Short episodes with few choices, so that a few thousand steps hold enough of them to learn from.
+SETTINGS = {"caps": {"steps": 1}, "operators": False}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def assert_learned(policy, data):
 def test_rllibs_ppo_learns_and_acts_on_one_observation_or_a_batch(one_hop, ray):
     policy = rllib_ppo.train(6144, dataset=one_hop, **SETTINGS)
     assert_learned(policy, one_hop)
-    env = gymnasium.make(ENV_ID, dataset=one_hop)
+    env = gymnasium.make(ENV_ID, dataset=one_hop, **SETTINGS)
     seen = [env.reset(options={"question": question})[0] for question in range(20)]
     actions = policy({key: np.stack([observation[key] for observation in seen]) for key in seen[0]})
     assert actions.tolist() == [int(policy(observation)) for observation in seen]

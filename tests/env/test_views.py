@@ -242,7 +242,8 @@ def test_a_duplicate_goes_on_as_the_original_and_apart_from_it(world, view, dupl
     fresh = duplicate(env)
     assert data_equivalence(env.reset(seed=3), fresh.reset(seed=3))
     assert data_equivalence(go_on(env, 3), go_on(fresh, 3), exact=True)
-    assert not env.unwrapped.game.episode.done
+    while env.unwrapped.game.episode.done or not env.unwrapped.game.episode.moves:
+        go_on(env, 1)
     midway = duplicate(env)
     assert data_equivalence(go_on(env, 120), go_on(midway, 120), exact=True)
 

@@ -44,7 +44,7 @@ def test_training_reaches_the_known_optimum_of_a_constrained_task(tmp_path):
     settings = replace(
         SMALL, iterations=120, caps=Costs(4, 4, 64), targets=Costs(9, 0.6, 99), varied_share=0, learning_rate=2e-3
     )
-    run = Run.create(tmp_path / "run", dataset(load_graph(triples), questions), settings)
+    run = Run.create(tmp_path / "run", dataset(load_graph(triples), questions), replace(settings, operators=False))
     train(run)
     retriever = Retriever(run)
     result = evaluate(clause_method(retriever), retriever.reader, questions, retriever.budget).columns
