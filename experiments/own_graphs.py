@@ -8,18 +8,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from clause_env.data import hotpotqa
-from clause_env.data.catalog import load_questions
 from clause_env.data.dataset import Dataset
-from clause_env.data.own import labelled_dataset, unlabelled_dataset
+from clause_env.data.own import unlabelled_dataset
 from clause_env.data.questions import Example, Gold, Question
 from clause_env.files import data_dir
 from clause_env.graph.store import Graph
 from clause_env.importing.loading import load_graph
 from clause_env.linking.entities import unmarked
-from clause_env.linking.linker import Linker
 from clause_env.linking.passages import PassageLinker
 from clause_env.linking.search import top
-from clause_env.text.encoder import get_encoder
 from clause_rllib.answering.retriever import Retriever
 from clause_rllib.evaluation.baselines.tuning import Methods
 from clause_rllib.evaluation.scoring import evaluate
@@ -35,6 +32,7 @@ from experiments.common import (
     training_seconds,
     triples_of,
 )
+from experiments.programs import labelled_run
 
 # Model-written, and used for nothing but this measurement.
 FOREIGN_QUESTIONS = (
@@ -50,14 +48,8 @@ FOREIGN_QUESTIONS = (
 
 
 def path_question() -> list[str]:
-    folder = data_dir() / "pathquestion"
-
-    def data() -> Dataset:
-        graph = load_graph(folder / "graph.tsv")
-        return labelled_dataset(Linker(graph, get_encoder()), load_questions(folder / "train.jsonl", graph)[1])
-
-    run = trained("pathquestion", data)
-    summary = scored(Retriever(run), load_questions(folder / "test.jsonl", run.graph)[1]).summary()
+    run = labelled_run("pathquestion")
+    summary = scored(Retriever(run), run.examples("test")).summary()
     return [
         f"## PathQuestion\n\n`--graph` and `--questions` with default settings; trained for {training_seconds(run)} s.",
         table(

@@ -10,7 +10,7 @@ from clause_env.graph.names import Word, split_words, without_qualifier, word_ke
 from clause_env.graph.store import Graph
 from clause_env.linking.constants import Found
 from clause_env.linking.fallback import NameFallback
-from clause_env.linking.rarity import NAME_RARITY, rarity
+from clause_env.linking.rarity import FUNCTION_WORD_RARITY, NAME_RARITY, rarity
 from clause_env.linking.terms import Terms
 from clause_env.text.encoder import Encoder
 
@@ -19,7 +19,7 @@ BRACKETED = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])+)\]")
 _CAPITAL_BONUS, _EXACT_BONUS, _PROPER_NAME_BONUS = 4.0, 1.0, 1.0
 _INFLECTION_PENALTY, _TYPO_PENALTY, _RELATION_WORD_PENALTY = 1.5, 2.0, 3.0
 _TOPIC_SCORE, _TYPED_TOPIC_SCORE, _SECOND_TOPIC_SCORE, _STRONG_SCORE = 1.5, 2.7, 4.0, 7.0
-_EMPTY_WORD_RARITY, _FUNCTION_WORD_RARITY, _MISSPELLED_RARITY = 1.6, 2.2, 5.7
+_EMPTY_WORD_RARITY, _MISSPELLED_RARITY = 1.6, 5.7
 # Words that go with a name without making it another.
 _HONORIFICS = set(
     word_keys("the mr mrs ms dr prof professor sir president inc llc ltd plc corp corporation company gmbh")
@@ -187,7 +187,7 @@ class MentionFinder:
         return best + longer, bool(exact)
 
     def _by_meaning(self, text: str, words: list[Word]) -> list[Mention]:
-        content = [word for word in words if rarity(text[word.start : word.end]) > _FUNCTION_WORD_RARITY]
+        content = [word for word in words if rarity(text[word.start : word.end]) > FUNCTION_WORD_RARITY]
         odd = [
             w for w in content if (w.start and text[w.start].isupper()) or rarity(text[w.start : w.end]) >= NAME_RARITY
         ]

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from wordfreq import zipf_frequency
 
+FUNCTION_WORD_RARITY = 2.2  # A commoner word says little by itself.
 NAME_RARITY = 4.0  # A word this rare may be a name.
 
 

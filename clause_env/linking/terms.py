@@ -9,10 +9,10 @@ import numpy as np
 
 from clause_env.graph.names import relation_words, word_keys
 from clause_env.graph.store import Graph
-from clause_env.linking.rarity import rarity
+from clause_env.linking.rarity import FUNCTION_WORD_RARITY, rarity
+from clause_env.program.steps import NOTHING, Step
 from clause_env.text.encoder import Encoder
 
-_FUNCTION_WORD_RARITY = 2.2
 _ENDING = re.compile("(?<=...)(ing|ed|er|or|e)$")
 _STEM_LETTERS = 5
 
@@ -34,6 +34,10 @@ class Terms:
             for stem in own:
                 self._rows[stem].append(row)
 
+    def row_of(self, step: Step) -> int | None:
+        """That of the step's relation or else of its type, if it has either."""
+        return step.relation >> 1 if step.relation != NOTHING else self.type_rows.get(step.kind)
+
     def knows(self, word: str) -> bool:
         return any(stem in self._rows for stem in stems(word))
 
@@ -45,4 +49,4 @@ class Terms:
 
 
 def _content_words(name: str) -> str:
-    return " ".join(key for key in word_keys(name) if rarity(key) > _FUNCTION_WORD_RARITY) or name
+    return " ".join(key for key in word_keys(name) if rarity(key) > FUNCTION_WORD_RARITY) or name

@@ -10,7 +10,6 @@ from clause_env.program import operators as op
 from clause_env.program.execution import Edge
 from clause_env.program.plan import plan
 from clause_env.program.proof import absent_edge, proof
-from clause_env.program.steps import NOTHING
 from clause_env.rules.context import Context, Item
 from clause_env.rules.cuts import ILLEGAL, cut_widths, uncut
 from clause_env.rules.frontier import MAX_FAN, Frontier
@@ -82,8 +81,8 @@ class Menu:
 
     def _is_unused(self, offer: Offer, here: Trail) -> bool:
         """A second branch without a topic must start from a term that the question names and the first does not."""
-        wording, step = self._frontier.query.wording, offer.step
-        row = step.relation >> 1 if step.relation != NOTHING else wording.terms.type_rows.get(step.kind)
+        wording = self._frontier.query.wording
+        row = wording.terms.row_of(offer.step)
         return row is not None and wording.named_shares.get(row) == 1 and not wording.terms.stems[row] <= here.stems
 
     def _hops(self, episode: Episode) -> list[Move]:

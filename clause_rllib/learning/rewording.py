@@ -14,7 +14,7 @@ from clause_env.linking.constants import is_negated
 from clause_env.linking.entities import MASK
 from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query
-from clause_env.linking.rarity import rarity
+from clause_env.linking.rarity import FUNCTION_WORD_RARITY, rarity
 
 _COPIES_PER_WORDING, _MAX_WORDINGS = 20, 8000
 _WORDS_WITH_SYNONYMS = 1000
@@ -37,7 +37,6 @@ _SMALL_WORDS = (
     "have",
     "do",
 )
-_SMALL_WORD_RARITY = 2.2
 
 
 def reworded(queries: Sequence[Query], linker: Linker, count: int) -> list[tuple[int, Query]]:
@@ -73,7 +72,7 @@ def _with_slips(text: str, synonyms: Mapping[str, list[str]], stray_words: Seque
             words.append(word)
         elif word.lower() in _QUESTION_WORDS:
             words.append(chance.choice(_QUESTION_WORDS) if draw < 0.5 else word)
-        elif rarity(word) < _SMALL_WORD_RARITY:
+        elif rarity(word) < FUNCTION_WORD_RARITY:
             words += [] if draw < 0.12 else [chance.choice(_SMALL_WORDS) if draw < 0.24 else word]
         elif draw < 0.35:
             words.append(chance.choice(synonyms.get(word) or [word]))

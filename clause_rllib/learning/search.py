@@ -17,7 +17,7 @@ from clause_env.linking.query import Query
 from clause_env.linking.terms import stems
 from clause_env.program import operators as op
 from clause_env.program.execution import NO, YES, report
-from clause_env.program.steps import NOTHING, Step, moves_of, step_of, steps_of
+from clause_env.program.steps import Step, moves_of, step_of, steps_of
 from clause_env.rules.episode import Rules
 from clause_env.rules.frontier import Frontier
 from clause_env.rules.operators import OperatorFrontier
@@ -126,8 +126,8 @@ class _Search:
 
     def _step_cost(self, step: Step) -> float:
         if (cost := self._costs.get(step)) is None:
-            wording, relation = self._query.wording, step.relation
-            row = relation >> 1 if relation != NOTHING else wording.terms.type_rows.get(step.kind)
+            wording = self._query.wording
+            row = wording.terms.row_of(step)
             named = wording.named_shares.get(row, 0) if row is not None else 0
             is_start = step.operator in ("OfType", "Having", "KeepType")
             cost = _COSTS[step.operator] - min(self._frontier.score(step), 0.7 if row is not None else 1)
