@@ -1,0 +1,1 @@
+"""Pretraining one policy on many graphs."""
