@@ -128,7 +128,7 @@ def costs_from_json(content: dict[str, float | None]) -> Costs:
     return Costs(**{name: math.inf if value is None else value for name, value in content.items()})
 
 
-DOCUMENT_DEFAULTS: dict[str, Any] = {
+_DOCUMENT_DEFAULTS: dict[str, Any] = {
     "reader": "hf:google/flan-t5-base",
     "targets": Costs(24, 6, 122),
     "warm_start": 8000,
@@ -136,7 +136,7 @@ DOCUMENT_DEFAULTS: dict[str, Any] = {
     "minutes": 10.0,
     "iterations": 80,
 }
-CLAIM_DEFAULTS: dict[str, Any] = {
+_CLAIM_DEFAULTS: dict[str, Any] = {
     "claims": True,
     "reader": "verdict",
     "reward": "em",
@@ -148,17 +148,12 @@ CLAIM_DEFAULTS: dict[str, Any] = {
     "iterations": 20,
     "entropy": 0.005,
 }
-DATASET_DEFAULTS: dict[str, dict[str, Any]] = {
-    "world": {"minutes": 10.0, "iterations": 10, "warm_start": 20_000, "warm_start_epochs": 5},
-    "metaqa": {"minutes": 10.0, "iterations": 100},
-    "generated": {"minutes": 10.0, "iterations": 60, "warm_start": 30_000, "warm_start_epochs": 3},
-}
 
 
 def default_settings(dataset: Dataset, **chosen: Any) -> Settings:
-    """The defaults for this kind of data, with `chosen` on top. Asking for `minutes` alone uses them all."""
-    kind = DOCUMENT_DEFAULTS if dataset.graph.has_documents else CLAIM_DEFAULTS if dataset.claims else {}
-    defaults: dict[str, Any] = {"iterations": 100} | kind | DATASET_DEFAULTS.get(dataset.name, {})
+    """The defaults for this kind of data, then its own, with `chosen` on top. `minutes` alone uses them all."""
+    kind = _DOCUMENT_DEFAULTS if dataset.graph.has_documents else _CLAIM_DEFAULTS if dataset.claims else {}
+    defaults: dict[str, Any] = {"iterations": 100, **kind, **dataset.defaults}
     if "minutes" in chosen:
         defaults = defaults | {"iterations": None}
     elif "iterations" in chosen:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from clause_env.data.questions import Example
 from clause_env.errors import ClauseError
@@ -20,6 +21,7 @@ class Dataset:
     test: Sequence[Example]
     claims: bool = False  # Its texts are claims to verify, not questions to answer.
     sample: str = ""  # The question that training ends with. By default it is one of the test set's.
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # Training settings that suit it, by name.
 
     def split(self, name: str) -> Sequence[Example]:
         if name not in ("train", "validation", "test"):

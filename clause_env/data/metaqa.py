@@ -27,7 +27,7 @@ def load(folder: Path) -> Dataset:
     facts = read_text(folder / "kb.txt")
     graph = cached_graph(["metaqa", facts], lambda: _read_facts(folder / "kb.txt", facts))
     train, dev, test = ([e for name in names[split] for e in read_questions(folder / name)] for split in _SPLITS)
-    return Dataset("metaqa", graph, train, dev, test)
+    return Dataset("metaqa", graph, train, dev, test, defaults={"minutes": 10.0})
 
 
 def read_questions(path: Path) -> list[Example]:

@@ -14,13 +14,14 @@ from clause_env.graph.store import Graph
 from clause_env.linking.linker import Linker
 
 _GENERATED_FOR_TRIPLES, _GENERATED_FOR_DOCUMENTS = 20_000, 3000
+_DEFAULTS = {"minutes": 10.0, "iterations": 60, "warm_start": 30_000, "warm_start_epochs": 3}
 
 
 def unlabelled_dataset(graph: Graph, phrasings: Mapping[str, Phrasing] | None = None) -> Dataset:
     """Questions generated from the graph itself."""
     if graph.has_documents:
         return cloze_dataset("cloze", graph, _GENERATED_FOR_DOCUMENTS)
-    return generated_dataset("generated", graph, _GENERATED_FOR_TRIPLES, phrasings)
+    return replace(generated_dataset("generated", graph, _GENERATED_FOR_TRIPLES, phrasings), defaults=_DEFAULTS)
 
 
 def labelled_dataset(linker: Linker, examples: Sequence[Example]) -> Dataset:

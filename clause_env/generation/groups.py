@@ -6,14 +6,16 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from clause_env.generation.grammar import negated_clause, plural_of, singular_clause
 from clause_env.generation.questions import FRAMES, QuestionGenerator
+from clause_env.graph.likeness import likeness_of
 from clause_env.graph.names import relation_words
 from clause_env.graph.values import Kind, Span, format_number, year_span
 from clause_env.program import operators as op
 from clause_env.program.execution import execute
 from clause_env.program.operators import Comparison, Statistic
-from clause_env.rules.likeness import likeness_of
 
 _MAX_GROUP, _MAX_HOP = 5000, 200
 COMPARING = {
@@ -51,8 +53,12 @@ class GroupGenerator(QuestionGenerator):
         return group
 
     def _of_type(self) -> Group:
-        if not self._graph.types:
-            relation = self._pick([r for r in sorted(self._phrased) if not r & 1 and r not in self._graph.kinds])
+        graph = self._graph
+        if not graph.types or self._random.random() < 0.15:
+            # Where the relation is named as a type is, "every currency" means the type.
+            taken = {relation_words(graph.name(kind)) for kind in graph.types}
+            plain = (r for r in sorted(self._phrased) if not r & 1 and r not in graph.kinds)
+            relation = self._pick([r for r in plain if self._words(r) not in taken and self._has_noun(r)])
             return self._group(op.Having(relation ^ 1))._replace(noun=self._words(relation))
         kind = self._pick(self._graph.types)
         return self._group(op.OfType(kind))._replace(noun=relation_words(self._graph.name(kind)))
@@ -98,7 +104,8 @@ class GroupGenerator(QuestionGenerator):
         relation, draw = self._measure(group), self._random.random()
         words, phrasing, more = self._words(relation), self._phrasings[relation >> 1], self._random.random() < 0.55
         member = self._pick(group.members)
-        values = sorted(self._pick(self._graph.values(relation)[node]) for node in (member, self._pick(group.members)))
+        columns = (self._graph.values(np.array([node]), relation) for node in (member, self._pick(group.members)))
+        values = sorted(self._pick(column.values.tolist()) for column in columns)
         comparison, own = (Comparison.MORE, phrasing.more) if more else (Comparison.LESS, phrasing.less)
         operand: op.Literal | op.Aggregate
         if self._graph.kinds[relation] is Kind.DATE:
@@ -209,6 +216,9 @@ class GroupGenerator(QuestionGenerator):
 
     def _some(self, nodes: Sequence[int]) -> list[int]:
         return self._random.choices(nodes, k=16)
+
+    def _has_noun(self, relation: int) -> bool:
+        return f"the {self._words(relation)} of {{}}" in self._phrasings[relation >> 1].forward
 
     def _has_clause(self, relation: int) -> bool:
         is_plain = relation not in self._graph.kinds and relation not in self._graph.typing

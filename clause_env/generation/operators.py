@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 
 from clause_env.data.dataset import Dataset, split_by_topic
 from clause_env.generation.grammar import plural_of
 from clause_env.generation.groups import COMPARING, Group, GroupGenerator
 from clause_env.generation.phrases import Phrasing
 from clause_env.generation.questions import FRAMES, Generated
+from clause_env.graph.likeness import likeness_of
+from clause_env.graph.names import relation_words
 from clause_env.graph.store import Graph
 from clause_env.graph.values import Kind, Span
 from clause_env.program import operators as op
 from clause_env.program.operators import Statistic
-from clause_env.rules.likeness import likeness_of
 
 _STATISTICS = {
     Statistic.SUM: ("total", "combined"),
@@ -26,19 +28,26 @@ _EXTREMES = {True: ("highest", "largest", "greatest", "biggest"), False: ("lowes
 
 
 class OperatorGenerator(GroupGenerator):
-    _shapes: Mapping[str, float] = {
-        "1-hop": 7, "2-hop": 4, "3-hop": 3, "2 topics": 2, "both": 2, "and": 2, "or": 2, "but not": 3,
-        "type": 0.3, "having": 1,
-        "value": 3, "neighbours": 1, "text": 0.7, "best": 4, "most neighbours": 1.5, "count": 3, "statistic": 2,
-        "yes or no": 2.5, "any depth": 0.5, "overview": 0.5, "connection": 0.5, "empty": 1,
-    }  # fmt: skip
+    @cached_property
+    def _makers(self) -> dict[str, tuple[Callable[[], tuple[str, op.Program]], float]]:
+        return {
+            "2 topics": (self._two_topics, 2), "both": (self._both, 2), "and": (self._and, 2), "or": (self._or, 2),
+            "but not": (self._but_not, 3), "type": (self._type, 0.3), "of a type": (self._of_a_type, 0.4),
+            "having": (self._having, 1), "value": (self._value, 3), "neighbours": (self._neighbours, 1),
+            "text": (self._text, 0.7), "best": (self._best, 5), "most neighbours": (self._most_neighbours, 2.5),
+            "count": (self._count, 2), "statistic": (self._statistic, 2), "yes or no": (self._yes_or_no, 2),
+            "any depth": (self._any_depth, 0.5), "overview": (self._overview, 0.4),
+            "connection": (self._connection, 0.5), "empty": (self._empty, 1),
+        }  # fmt: skip
+
+    def _shapes(self) -> dict[str, float]:
+        return {"1-hop": 6, "2-hop": 4, "3-hop": 3} | {shape: weight for shape, (_, weight) in self._makers.items()}
 
     def _draw(self, shape: str) -> Generated | None:
-        if shape.endswith("-hop"):
+        if shape not in self._makers:
             return super()._draw(shape)
-        method = getattr(self, "_" + shape.replace(" ", "_").replace("2", "two"))
         try:
-            text, program = method()
+            text, program = self._makers[shape][0]()
         except IndexError:  # A random choice from nothing: the graph has no such question here.
             return None
         return self._finish(
@@ -87,6 +96,12 @@ class OperatorGenerator(GroupGenerator):
 
     def _type(self) -> tuple[str, op.Program]:
         return self._listing(self._of_type())
+
+    def _of_a_type(self) -> tuple[str, op.Program]:
+        topic = self._random_topic()
+        kind = self._pick(self._graph.types_of(topic) if self._random.random() < 0.5 else self._graph.types)
+        text = f"is [{self._graph.name(topic)}] a {relation_words(self._graph.name(kind))}"
+        return text, op.Exists(op.KeepType(op.Topic((topic,)), kind))
 
     def _having(self) -> tuple[str, op.Program]:
         group, negated = self._any_group(), self._random.random() < 0.7

@@ -13,12 +13,12 @@ from wordfreq import top_n_list
 from clause_env.data.questions import MAX_QUESTION_CHARACTERS, Example, Gold, Question
 from clause_env.errors import ClauseError
 from clause_env.generation.phrases import Phrasing, default_phrasing
+from clause_env.graph.likeness import likeness_of
 from clause_env.graph.names import relation_words, word_keys
 from clause_env.graph.store import Graph
 from clause_env.program import operators as op
 from clause_env.program.execution import answers
 from clause_env.program.steps import steps_of
-from clause_env.rules.likeness import likeness_of
 
 FRAMES = (
     "what is {}",
@@ -54,8 +54,6 @@ class Generated(NamedTuple):
 class QuestionGenerator:
     """Paths never return through their topic: "the neighbours of the neighbours of Peru" leaves Peru out."""
 
-    _shapes: Mapping[str, float] = {"1-hop": 4, "2-hop": 3, "3-hop": 3}
-
     def __init__(
         self, graph: Graph, phrasings: Mapping[str, Phrasing] | None = None, topics: Sequence[int] = (), seed: int = 0
     ) -> None:
@@ -74,9 +72,9 @@ class QuestionGenerator:
 
     def generate(self, count: int) -> list[Generated]:
         """Up to `count` distinct questions; a small graph may have fewer."""
-        found: dict[str, Generated] = {}
+        found, shapes = dict[str, Generated](), self._shapes()
         for _ in range(3 * count):
-            shape = self._random.choices(list(self._shapes), list(self._shapes.values()))[0]
+            shape = self._random.choices(list(shapes), list(shapes.values()))[0]
             # Some shapes seldom fit the first topic drawn, and should not be the rarer for it.
             made = next(filter(None, (self._draw(shape) for _ in range(_TRIES))), None)
             if made:
@@ -84,6 +82,10 @@ class QuestionGenerator:
             if len(found) == count:
                 break
         return list(found.values())
+
+    def _shapes(self) -> dict[str, float]:
+        """With how often each is drawn."""
+        return {"1-hop": 4, "2-hop": 3, "3-hop": 3}
 
     def _draw(self, shape: str) -> Generated | None:
         return self._chain(self._random_topic(), int(shape[0]))
@@ -146,6 +148,7 @@ class QuestionGenerator:
         return self._finish(text, program, f"{hops}-hop", avoids_topic)
 
     def _word(self, path: list[int], phrase: str) -> str:
+        is_simple = len(path) == 1 and phrase.endswith("]") and " that " not in phrase
         while path:
             relation, *path = path
             phrasing = self._phrasings[relation >> 1]
@@ -157,11 +160,14 @@ class QuestionGenerator:
                 return self._fill(questions, phrase)
             else:
                 phrase = self._fill(self._phrases(relation), phrase)
-        if phrase.startswith("the ") and self._random.random() < 0.2:
+        if is_simple and phrase.startswith("the ") and self._random.random() < 0.2:
             return self._random.choice(["which ", "what "]) + phrase[4:].replace(" that ", " ", 1)
         return self._fill(FRAMES, phrase)
 
     def _fill(self, templates: Sequence[str], phrase: str) -> str:
+        if phrase.partition("[")[0].count(" ") > 2:
+            # In "the cities in Peru's time zone", nothing tells whose time zone is meant.
+            templates = [template for template in templates if "{}'s" not in template] or templates
         template = self._random.choice(templates).replace("<things>", self._things())
         return " ".join(template.split()).replace("{}", phrase)
 

@@ -7,12 +7,11 @@ sorted by target: the degree by relation costs nothing to read, however large th
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -36,8 +35,6 @@ _REMEMBERED_RELATIONS, _REMEMBERED_NODES = 64, 20_000
 _REMEDY = "if it is in the cache, delete its folder; if it is in a run, restore it or ask with --graph or --documents"
 _CHECKED_BYTES = 32 << 20
 _FEW = 24  # Up to this many items, a Python loop beats a call of NumPy.
-
-Remembered = TypeVar("Remembered")
 
 
 def fingerprint(path: Path) -> str:
@@ -66,11 +63,11 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-class _Memo(dict[int, Remembered]):
-    def __init__(self, read: Callable[[int], Remembered]) -> None:
+class _Memo(dict[int, Sequence[int]]):
+    def __init__(self, read: Callable[[int], Sequence[int]]) -> None:
         self._read = read
 
-    def __missing__(self, node: int) -> Remembered:
+    def __missing__(self, node: int) -> Sequence[int]:
         if len(self) >= _REMEMBERED_NODES:
             self.clear()
         found = self[node] = self._read(node)
@@ -83,6 +80,14 @@ class Groups(NamedTuple):
     owners: np.ndarray  # Positions among the nodes.
     relations: np.ndarray
     degrees: np.ndarray
+
+
+class Values(NamedTuple):
+    """The values of several nodes, laid end to end."""
+
+    owners: np.ndarray  # Positions among the nodes.
+    values: np.ndarray
+    tails: np.ndarray  # The nodes that spell them.
 
 
 class Graph:
@@ -121,7 +126,7 @@ class Graph:
         self.name = lru_cache(maxsize=1 << 17)(self._read_name)
         self.holders = lru_cache(maxsize=1 << 12)(self._read_holders)
         self.fans = lru_cache(maxsize=_REMEMBERED_RELATIONS)(self._fans)
-        self.values = lru_cache(maxsize=_REMEMBERED_RELATIONS)(self._values_of)
+        self._column = lru_cache(maxsize=1 << 12)(self._read_column)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, (self.path,)
@@ -158,15 +163,15 @@ class Graph:
         """`neighbours` by node, several times as quick for a node that was read before."""
         return _Memo(lambda node: tuple(found) if len(found := self.neighbours(node, relation)) <= _FEW else found)
 
-    def _values_of(self, relation: int) -> Mapping[int, tuple[float, ...]]:
-        """Each node's values of a relation in `kinds`."""
-        return _Memo(lambda node: tuple(value for value, _ in self.valued_tails(node, relation)))
+    def _read_column(self, relation: int) -> tuple[np.ndarray, np.ndarray]:
+        return np.asarray(self.holders(relation ^ 1)), self._values[relation ^ 1].values.to_numpy()
 
-    def valued_tails(self, node: int, relation: int) -> list[tuple[float, int]]:
-        """The node's values of a relation in `kinds`, each with the node that spells it."""
-        tails, values = self.holders(relation ^ 1), self._values[relation ^ 1].values
-        found = [(values[bisect_left(tails, tail)].as_py(), tail) for tail in self.neighbours(node, relation)]
-        return [pair for pair in found if not math.isnan(pair[0])]
+    def values(self, nodes: np.ndarray, relation: int) -> Values:
+        """Of a relation in `kinds`. Blanks are left out."""
+        (owners, tails), (all_tails, column) = self.edges_from(nodes, relation), self._column(relation)
+        values = column[all_tails.searchsorted(tails)]
+        filled = values == values
+        return Values(owners[filled], values[filled], tails[filled])
 
     def types_of(self, node: int) -> list[int]:
         return [kind for relation in self.typing for kind in self.fans(relation)[node]]
@@ -188,11 +193,19 @@ class Graph:
 
     def edges_from(self, nodes: np.ndarray, relation: int) -> tuple[np.ndarray, np.ndarray]:
         """For each edge of one relation, its source's position among `nodes`, and its target."""
+        owners, first, stop = self._fans_of(nodes, relation)
+        return owners.repeat(stop - first), np.asarray(self._target)[spans(first, stop - first)]
+
+    def fan_sizes(self, nodes: np.ndarray, relation: int) -> np.ndarray:
+        owners, first, stop = self._fans_of(nodes, relation)
+        return np.bincount(owners, stop - first, len(nodes))
+
+    def _fans_of(self, nodes: np.ndarray, relation: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The positions of those that have the relation, and where their edges begin and end."""
         _, relations, first_edge = self._arrays
         owners, found = self._groups_of(nodes)
-        wanted = relations[found] == relation
-        first, stop = first_edge[found[wanted]], first_edge[found[wanted] + 1]
-        return owners[wanted].repeat(stop - first), np.asarray(self._target)[spans(first, stop - first)]
+        wanted = (relations[found] == relation).nonzero()[0]
+        return owners[wanted], first_edge[found[wanted]], first_edge[1:][found[wanted]]
 
     def _groups_of(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         first_group = self._arrays[0]

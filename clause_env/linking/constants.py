@@ -10,12 +10,9 @@ from typing import NamedTuple
 from clause_env.graph.values import MONTHS, Span, read_date, read_number, year_span
 from clause_env.linking.query import Constant
 
-_NUMBER_WORDS = {
-    word: value
-    for value, word in enumerate(
-        ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
-    )
-}
+_COUNTING = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_VAGUE = {"once": 1, "multiple": 2, "several": 2}
+_NUMBER_WORDS = {word: value for value, word in enumerate(_COUNTING)} | {"twice": 2} | _VAGUE
 _MULTIPLIERS = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "bn": 1e9, "billion": 1e9}
 _MONTH, _DAY = rf"(?:{'|'.join(MONTHS)})\b\.?", r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
@@ -85,7 +82,8 @@ def _numbers(text: str) -> Iterator[Found]:
         value = round(value * _MULTIPLIERS.get((match["times"] or "").lower(), 1), 9)
         is_year = match[0].isdecimal() and _FIRST_YEAR <= value <= _LAST_YEAR
         # "The one that" counts nothing.
-        constant = Constant(match[0], Span(value, value), year_span(int(value)) if is_year else None, value != 1)
+        required = word != "one" and word not in _VAGUE
+        constant = Constant(match[0], Span(value, value), year_span(int(value)) if is_year else None, required)
         yield Found(*match.span(), constant)
 
 

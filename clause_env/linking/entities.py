@@ -51,6 +51,8 @@ class EntityLinker:
         if unknown:
             # A topic that the graph lacks cannot be made up for by the other topics.
             return Links(text, (), unknown=unknown)
+        # A quoted name may also be meant as part of other names.
+        quoted = {found[:2]: found.constant for found in constants if found.is_text}
         constants = [found for found in constants if not any(m.overlaps(found) for m in mentions)][:MAX_CONSTANTS]
         masks = [MASK if m.strong or not index else text[m.start : m.end] for index, m in enumerate(mentions)]
         masks += [_mask_of(text, found) for found in constants]
@@ -72,6 +74,11 @@ class EntityLinker:
             if (
                 nodes := tuple(n for n in self._graph.names.find(constant.text) if self._graph.name(n) == constant.text)
             )
+        ]
+        numbered += [
+            quoted[m.start, m.end]._replace(required=False, mention=index, place=places[index])
+            for index, m in enumerate(mentions)
+            if (m.start, m.end) in quoted
         ]
         return Links(masked, tuple(anchors[:MAX_ANCHORS]), tuple(numbered))
 

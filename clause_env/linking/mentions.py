@@ -19,7 +19,8 @@ BRACKETED = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])+)\]")
 _CAPITAL_BONUS, _EXACT_BONUS, _PROPER_NAME_BONUS = 4.0, 1.0, 1.0
 _INFLECTION_PENALTY, _TYPO_PENALTY, _RELATION_WORD_PENALTY = 1.5, 2.0, 3.0
 _TOPIC_SCORE, _TYPED_TOPIC_SCORE, _SECOND_TOPIC_SCORE, _STRONG_SCORE = 1.5, 2.7, 4.0, 7.0
-_EMPTY_WORD_RARITY, _MISSPELLED_RARITY = 1.6, 5.7
+_EMPTY_WORD_RARITY, _UNUSUAL_RARITY, _MISSPELLED_RARITY = 1.6, 5.0, 5.7
+_SENTENCE_END = re.compile(r"(?:[?!]|\w{3}\.|['\"]\.)\s+$")
 # Words that go with a name without making it another.
 _HONORIFICS = set(
     word_keys("the mr mrs ms dr prof professor sir president inc llc ltd plc corp corporation company gmbh")
@@ -136,7 +137,8 @@ class MentionFinder:
             word
             for word in words[1:]
             if word.key.isdecimal() or (text[word.start].isupper() and not headline and word.key != "i")
-            if word.key not in self._terms.words and word.key not in _HONORIFICS
+            if word.key.removesuffix("s") not in self._terms.words and word.key not in self._terms.words
+            if word.key not in _HONORIFICS and not _opens_a_sentence(text, word)
         ]
 
     def _respelled(self, text: str, words: list[Word], position: int) -> Iterator[list[str]]:
@@ -205,6 +207,11 @@ class MentionFinder:
 
 def _covered(word: Word | Mention, spans: Sequence[Mention | Found]) -> bool:
     return any(span.start <= word.start < span.end for span in spans)
+
+
+def _opens_a_sentence(text: str, word: Word) -> bool:
+    """Then its capital says nothing, unless the word is too rare to be an ordinary one."""
+    return bool(_SENTENCE_END.search(text[: word.start])) and rarity(text[word.start : word.end]) < _UNUSUAL_RARITY
 
 
 def _as_names(text: str, words: list[Word]) -> tuple[str, ...]:

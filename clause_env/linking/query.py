@@ -44,10 +44,9 @@ class Constant(NamedTuple):
     place: float = NOWHERE
 
     @property
-    def small_count(self) -> int | None:
-        """Its value, if it could be a number of things."""
-        low, high = self.number or (-1, -1)
-        return int(low) if low == high and 0 <= low <= 1000 and float(low).is_integer() else None
+    def could_count(self) -> bool:
+        """Whether it could be a number of things, or a range of those."""
+        return self.number is not None and all(0 <= end <= 1000 and float(end).is_integer() for end in self.number)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice
 
-from clause_env.graph.store import Graph
+import numpy as np
+
+from clause_env.graph.store import Graph, Values
 from clause_env.graph.values import Kind, Span, format_number
 from clause_env.program import operators as op
 from clause_env.program.operators import Comparison, Program, Statistic
@@ -151,14 +153,15 @@ def _reported(graph: Graph, program: op.Report, found: NodeSet) -> Result:
         case op.Count():
             return Result(str(len(members)), found.exact, members)
         case op.Aggregate(_, relation, statistic):
-            value, holders = _statistic(graph, relation, statistic, members)
-            if value is None:
+            column = graph.values(nodes := _array(found.members), relation)
+            if (value := _statistic(column, statistic)) is None:
                 return Result(None, found.exact, ())
             if statistic in (Statistic.SUM, Statistic.MEAN):
-                return Result(format_number(value), found.exact, holders)
-            tail = next(tail for own, tail in graph.valued_tails(holders[0], relation) if own == value)
-            text = format_number(value) if graph.kinds[relation] is Kind.NUMBER else graph.name(tail)
-            return Result(text, found.exact, holders)
+                return Result(format_number(value), found.exact, _owners(nodes, column.owners))
+            rows = column.values == value
+            is_number = graph.kinds[relation] is Kind.NUMBER
+            text = format_number(value) if is_number else graph.name(int(column.tails[rows][0]))
+            return Result(text, found.exact, _owners(nodes, column.owners[rows]))
     return Result(YES if members else NO, found.sound if members else found.complete, members)
 
 
@@ -261,21 +264,21 @@ def _kept(graph: Graph, program: Program, inputs: tuple[NodeSet, ...]) -> list[i
             linked = _linked(graph, members, (relation,), other)
             return [node for node in members if (node in linked) != negated]
         case op.KeepHaving(_, relation, negated):
-            fans = graph.fans(relation)
-            return [node for node in members if bool(fans[node]) != negated]
+            return _owners(nodes := _array(members), (graph.fan_sizes(nodes, relation) > 0) != negated)
         case op.KeepValue(_, relation, comparison, operand):
             if (span := _operand_span(graph, operand, other)) is None:
                 return []
-            passes, values = _test(comparison, span), graph.values(relation)
-            return [node for node in members if any(map(passes, values[node]))]
+            owners, values, _ = graph.values(nodes := _array(members), relation)
+            return _owners(nodes, owners[_passes(values, comparison, span)])
         case op.KeepDegree(_, relation, comparison, operand, kind):
-            passes, degree = _test(comparison, operand.span), _degree(graph, relation, kind)
-            return [node for node in members if passes(degree(node))]
-        case op.KeepText(_, text, relation):
+            degrees = _degrees(graph, nodes := _array(members), relation, kind)
+            return _owners(nodes, _passes(degrees, comparison, operand.span))
+        case op.KeepText(_, text, relation, negated):
             named: Mapping[int, Sequence[int]] = (
                 {n: (n,) for n in members} if relation is None else graph.fans(relation)
             )
-            return [node for node in members if any(text.casefold() in graph.name(n).casefold() for n in named[node])]
+            part = text.casefold()
+            return [node for node in members if any(part in graph.name(n).casefold() for n in named[node]) != negated]
     raise TypeError(f"{program!r} gives no set of nodes")
 
 
@@ -286,52 +289,54 @@ def _linked(graph: Graph, members: Members, relations: Iterable[int], others: It
 def _operand_span(graph: Graph, operand: op.Literal | op.Aggregate, others: Members) -> Span | None:
     if isinstance(operand, op.Literal):
         return operand.span
-    value, _ = _statistic(graph, operand.relation, operand.statistic, others)
+    value = _statistic(graph.values(_array(others), operand.relation), operand.statistic)
     return None if value is None else Span(value, value)
 
 
-def _test(comparison: Comparison, span: Span) -> Callable[[float], bool]:
-    low, high = span
-    return {
-        Comparison.LESS: lambda value: value < low,
-        Comparison.AT_MOST: lambda value: value <= high,
-        Comparison.EQUAL: lambda value: low <= value <= high,
-        Comparison.UNEQUAL: lambda value: not low <= value <= high,
-        Comparison.AT_LEAST: lambda value: value >= low,
-        Comparison.MORE: lambda value: value > high,
-    }[comparison]
+def _array(members: Members) -> np.ndarray:
+    return np.fromiter(members, np.int64, len(members))
 
 
-def _degree(graph: Graph, relation: int, kind: int | None) -> Callable[[int], int]:
-    fans = graph.fans(relation)
+def _owners(nodes: np.ndarray, chosen: np.ndarray) -> list[int]:
+    """The nodes at these positions, or under this mask, once each."""
+    return list(dict.fromkeys(nodes[chosen].tolist()))
+
+
+def _passes(values: np.ndarray, comparison: Comparison, span: Span) -> np.ndarray:
+    below, above = values < span.low, values > span.high
+    match comparison:
+        case Comparison.LESS | Comparison.AT_LEAST:
+            return below == (comparison is Comparison.LESS)
+        case Comparison.MORE | Comparison.AT_MOST:
+            return above == (comparison is Comparison.MORE)
+    return (below | above) == (comparison is Comparison.UNEQUAL)
+
+
+def _degrees(graph: Graph, nodes: np.ndarray, relation: int, kind: int | None) -> np.ndarray:
     if kind is None:
-        return lambda node: len(fans[node])
-    return lambda node: len(_linked(graph, dict.fromkeys(fans[node][:MAX_SCAN]), graph.typing, (kind,)))
+        return graph.fan_sizes(nodes, relation)
+    owners, targets = graph.edges_from(nodes, relation)
+    typed = np.concatenate([graph.neighbours(kind, typing ^ 1) for typing in graph.typing])
+    return np.bincount(owners[np.isin(targets, typed)], minlength=len(nodes))
 
 
 def _best(graph: Graph, program: op.BestValue | op.BestDegree, members: Members) -> Members:
-    sign = -1 if program.highest else 1
-    ranks: dict[int, float]
+    nodes, sign = _array(members), -1 if program.highest else 1
     if isinstance(program, op.BestDegree):
-        degree = _degree(graph, program.relation, program.kind)
-        ranks = {node: sign * degree(node) for node in members}
+        ranks = sign * _degrees(graph, nodes, program.relation, program.kind)
     else:
-        values, best = graph.values(program.relation), max if program.highest else min
-        ranks = {node: sign * best(own) for node in members if (own := values[node])}
-    order = sorted(ranks, key=ranks.__getitem__)
-    bar = ranks[order[program.count - 1]] if len(order) >= program.count else math.inf
-    return {node: None for node in order if ranks[node] <= bar}
+        owners, values, _ = graph.values(nodes, program.relation)
+        np.minimum.at(ranks := np.full(len(nodes), np.inf), owners, sign * values)
+    if not len(ranks):
+        return {}
+    last = min(program.count, len(ranks)) - 1
+    kept = ((ranks <= np.partition(ranks, last)[last]) & (ranks < np.inf)).nonzero()[0]
+    return dict.fromkeys(nodes[kept[ranks[kept].argsort(kind="stable")]].tolist())
 
 
-def _statistic(
-    graph: Graph, relation: int, statistic: Statistic, members: Iterable[int]
-) -> tuple[float | None, list[int]]:
-    """Its value, and the members that it comes from."""
-    values = graph.values(relation)
-    holders = [node for node in members if values[node]]
-    if not (every := [value for node in holders for value in values[node]]):
-        return None, []
+def _statistic(column: Values, statistic: Statistic) -> float | None:
+    if not len(values := column.values):
+        return None
     if statistic in (Statistic.SUM, Statistic.MEAN):
-        return math.fsum(every) / (len(every) if statistic is Statistic.MEAN else 1), holders
-    extreme = max(every) if statistic is Statistic.MAXIMUM else min(every)
-    return extreme, [node for node in holders if extreme in values[node]]
+        return math.fsum(values.tolist()) / (len(values) if statistic is Statistic.MEAN else 1)
+    return float(values.max() if statistic is Statistic.MAXIMUM else values.min())

@@ -197,6 +197,7 @@ class KeepText(Unary):
 
     text: str
     relation: int | None = None
+    negated: bool = False
 
 
 class BestValue(Unary):

@@ -57,8 +57,9 @@ def _condition(graph: Graph, program: Program) -> str:
             return f"with {_words(graph, relation)} {comparison} {plan(graph, operand)}"
         case op.KeepDegree(_, relation, comparison, operand, kind):
             return f"with number of {_counted(graph, relation, kind)} {comparison} {operand.text}"
-        case op.KeepText(_, text, relation):
-            return f'with "{text}" in {"the name" if relation is None else _words(graph, relation)}'
+        case op.KeepText(_, text, relation, negated):
+            place = "the name" if relation is None else _words(graph, relation)
+            return f'{"without" if negated else "with"} "{text}" in {place}'
         case op.BestValue(_, relation, highest, count):
             return f"{count} " * (count > 1) + f"{'highest' if highest else 'lowest'} {_words(graph, relation)}"
         case op.BestDegree(_, relation, highest, count, kind):

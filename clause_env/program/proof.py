@@ -57,10 +57,10 @@ def _reason(graph: Graph, found: NodeSet, node: int) -> list[Edge]:
             return edges_of(graph, node, relation, 1)
         case op.KeepValue(_, relation, _, op.Aggregate(op.Topic(nodes), measure)):
             return [*edges_of(graph, nodes[0], measure), *edges_of(graph, node, relation)]
-        case op.KeepText(_, text, int(relation)):
+        case op.KeepText(_, text, int(relation), False):
             targets = graph.neighbours(node, relation)
             return [next((node, relation, t) for t in targets if text.casefold() in graph.name(t).casefold())]
-        case op.KeepValue(_, relation) | op.BestValue(_, relation):
+        case op.KeepValue(_, relation) | op.BestValue(_, relation) | op.KeepText(_, _, int(relation)):
             return edges_of(graph, node, relation)
         case op.KeepDegree(_, relation, kind=None) | op.BestDegree(_, relation, kind=None):
             return edges_of(graph, node, relation)

@@ -50,10 +50,10 @@ def step_of(program: Program) -> Step:
             return Step(name, comparison, _operand(operand), relation)
         case op.KeepDegree(_, relation, comparison, operand, kind):
             return Step(name, comparison, _operand(operand), relation, _or_nothing(kind))
-        case op.KeepText(_, _, searched):
-            return Step(name, relation=_or_nothing(searched))
+        case op.KeepText(_, _, searched, negated):
+            return Step(name, "negated" * negated, "", _or_nothing(searched))
         case op.BestValue(_, relation, highest, count) | op.BestDegree(_, relation, highest, count):
-            counted = _or_nothing(getattr(program, "kind", None))
+            counted = _or_nothing(program.kind) if isinstance(program, op.BestDegree) else NOTHING
             return Step(name, "highest" if highest else "lowest", "several" * (count > 1), relation, counted)
         case op.Aggregate(_, relation, statistic):
             return Step(name, statistic, "", relation)

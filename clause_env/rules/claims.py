@@ -15,7 +15,7 @@ from clause_env.graph.store import Graph
 from clause_env.linking.query import Query
 from clause_env.program import operators as op
 from clause_env.program.proof import absent_edge, proof
-from clause_env.rules.context import Item
+from clause_env.rules.context import Item, evidence
 from clause_env.rules.frontier import Frontier
 from clause_env.rules.moves import Move
 from clause_env.rules.trails import Fan, Offer, Trail
@@ -189,9 +189,4 @@ def usual_checks(graph: Graph, query: Query, annotated: Collection[str] = ()) ->
 
 
 def evidence_of(graph: Graph, checks: list[Trail]) -> list[Item]:
-    items = []
-    for trail in checks:
-        items += [Item(end, tuple(proof(graph, trail.found, end))) for end in trail.ends]
-        if not trail.ends and (edge := absent_edge(trail.found)):
-            items.append(Item(edge[0], (edge,), holds=False))
-    return items
+    return [item for trail in checks for item in evidence(graph, trail.found, {})]

@@ -12,7 +12,8 @@ from clause_env.answers.forms import ENTITIES, Form
 from clause_env.budget import Costs
 from clause_env.graph.names import relation_words
 from clause_env.graph.store import Graph
-from clause_env.program.execution import Edge
+from clause_env.program.execution import Edge, NodeSet
+from clause_env.program.proof import absent_edge, proof
 from clause_env.rules.trails import forward
 from clause_env.text.tokenizer import TokenCounter
 
@@ -52,6 +53,16 @@ class Item(NamedTuple):
     end: int
     path: tuple[Edge, ...] = ()
     holds: bool = True
+
+
+def evidence(graph: Graph, found: NodeSet, known: dict[int, Item]) -> Iterator[Item]:
+    """Each member with its proof or, for an empty set, the edge that is absent. `known` keeps the proofs."""
+    if not found.members and (edge := absent_edge(found)):
+        yield Item(edge[0], (edge,), holds=False)
+    for end in found.members:
+        if (item := known.get(end)) is None:
+            item = known[end] = Item(end, tuple(proof(graph, found, end)))
+        yield item
 
 
 _Line = tuple[int, int, bool]  # (node, relation, holds): the facts that share these share a line of text.

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from heapq import nlargest
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from clause_env.graph.store import common_nodes
-from clause_env.linking.search import top
 from clause_env.program.execution import Edge
 from clause_env.rules.trails import Offer
 
@@ -22,7 +21,6 @@ CUT_WIDTHS = (1, 2, 3, 4, 6, 8, 16, 32, 128)
 CUTS = 1 + len(CUT_WIDTHS)
 ILLEGAL = -1
 
-_RELATIONS_ASKED, _SHARPNESS = 16, 8.0
 _RANKED_EDGES, _JOINED_EDGES, _JOINS_TRIED = 128, 100_000, 4
 
 
@@ -62,9 +60,8 @@ class Cutter:
         for source in trail.ends:
             if len(edges) >= limit:
                 break
-            for target in fans[source][: limit + len(origin) - len(edges)]:
-                if target not in origin:
-                    edges.append((source, relation, target))
+            if targets := fans[source]:
+                edges += [(source, relation, t) for t in targets[: limit + len(origin) - len(edges)] if t not in origin]
         self._frontier.inspected += len(edges)
         return edges
 
@@ -81,19 +78,11 @@ class Cutter:
                 shared += common_nodes(short[:_JOINED_EDGES], long)[: limit + 1].tolist()
         return [(source, relation, target) for target in shared if target not in trail.ends]
 
-    @cached_property
-    def _asked(self) -> np.ndarray:
-        """[relation] 1 for the most like the question, falling quickly for the next few, and 0 for the rest."""
-        scores = np.asarray(self._frontier.scores)[: len(self._graph.relations)]
-        weights, best = np.zeros_like(scores), top(scores, _RELATIONS_ASKED)
-        weights[best] = np.exp(_SHARPNESS * (scores[best] - scores[best[0]]))
-        return weights
-
     def _narrowed(self, edges: list[Edge], hop: Offer, arrivals: Counter[int]) -> list[Edge]:
         """One edge to each target before any second one; first the targets that lead on to what is asked."""
         owners, relations, degrees = self._graph.groups(arrivals)
         arrived = np.fromiter(arrivals.values(), float, len(arrivals))
-        weights = self._asked[relations >> 1]
+        weights = self._frontier.relation_weights[relations >> 1]
         # Going back the way we came needs another edge; more of them leave more to choose from.
         back = (relations == hop.step.relation ^ 1).nonzero()[0]  # One for each target, in their order.
         onward = degrees[back] - arrived

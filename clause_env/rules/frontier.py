@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
+from clause_env.graph.likeness import likeness_of
 from clause_env.graph.store import Graph
 from clause_env.linking.query import Anchor, Query
 from clause_env.linking.search import top
@@ -18,8 +19,8 @@ from clause_env.program.execution import Edge, NodeSet, apply, narrowed, with_ed
 from clause_env.program.proof import way_to
 from clause_env.program.steps import NOTHING, Step
 from clause_env.rules.cuts import Cutter
-from clause_env.rules.likeness import likeness_of
 from clause_env.rules.trails import MAX_HOPS, MAX_STEPS, Fan, Offer, Trail
+from clause_env.rules.usage import Usage
 
 if TYPE_CHECKING:
     from clause_env.rules.episode import Episode
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 MAX_FAN = 4096
 MAX_RELATIONS_OFFERED = 48  # At one place, counting each direction.
 _LACKED_RELATIONS_TRIED, _TYPED_SAMPLE = 8, 32
+_RELATIONS_WEIGHED, _SHARPNESS = 16, 8.0
+_NEGATING, _TO_OTHER_NODES = ("negated", op.Comparison.UNEQUAL), ("Hop", "Having", "Closure")
+_NO_STEMS, _NO_USAGE = frozenset[str](), Usage()
 
 
 class Group(NamedTuple):
@@ -48,9 +52,13 @@ class Frontier:
         self.scores: Sequence[float] = query.wording.term_scores
         self.inspected = 0
         self.likeness = likeness_of(graph)
-        self.cutter = Cutter(self)
         self._groups: dict[Trail, list[Group]] = {}
         self.starts = [self._start(anchor) for anchor in query.anchors]
+
+    @property
+    def cutter(self) -> Cutter:
+        # Keeping it would make a cycle, and leave every episode for the garbage collector.
+        return Cutter(self)
 
     def beginnings(self) -> list[Offer]:
         """The Architect's offers that start from no one topic."""
@@ -120,15 +128,12 @@ class Frontier:
         earlier = made[0].earlier if made else position
         if not made and len(steps) >= MAX_STEPS:
             steps, earlier = (), None
-        mentions, stems, negates = self.usage(offer)
         kind = self._kind_of(found) if found.members else NOTHING
         return Trail(
             found,
             first.anchor if first else None,
             kind,
-            mentions,
-            stems | self._kind_stems(kind),
-            negates,
+            self.usage(offer).naming(self._kind_stems(kind) if offer.step.operator in _TO_OTHER_NODES else _NO_STEMS),
             offer,
             earlier,
             (*steps, offer.step),
@@ -136,15 +141,18 @@ class Frontier:
             (first.share if first else 1.0) * share,
         )
 
-    def usage(self, offer: Offer) -> tuple[frozenset[int], frozenset[str], bool]:
-        """The mentions and the terms' stems that the program would have used, and whether it would negate."""
-        step = offer.step
-        mentions = frozenset() if offer.mention is None else frozenset([offer.mention])
-        stems = self.query.wording.terms.stems[step.relation >> 1] if step.relation != NOTHING else frozenset()
-        negates = step.variant in _NEGATING or step.operator == "ButNot" or step.operand == "false"
-        for source in offer.inputs:
-            mentions, stems, negates = mentions | source.mentions, stems | source.stems, negates or source.negates
-        return mentions, stems | self._kind_stems(step.kind) if step.kind != NOTHING else stems, negates
+    def usage(self, offer: Offer) -> Usage:
+        """What the program would have accounted for."""
+        (operator, variant, operand, relation, kind), inputs = offer.step, offer.inputs
+        usage = inputs[0].usage if inputs else _NO_USAGE
+        if len(inputs) > 1:
+            usage = usage.joined(inputs[1].usage)
+        negates = variant in _NEGATING or operator == "ButNot" or operand == "false"
+        if negates or offer.mention is not None:
+            usage = usage.joined(Usage(frozenset([] if offer.mention is None else [offer.mention]), _NO_STEMS, negates))
+        if relation != NOTHING:
+            usage = usage.naming(self.query.wording.terms.stems[relation >> 1])
+        return usage if kind == NOTHING else usage.naming(self._kind_stems(kind))
 
     def groups(self, trail: Trail) -> list[Group]:
         """The relations at a set that are most like the question."""
@@ -165,7 +173,7 @@ class Frontier:
     def _start(self, anchor: Anchor) -> Trail:
         found = NodeSet(op.Topic(anchor.nodes), dict.fromkeys(anchor.nodes))
         kind = self._kind_of(found)
-        return Trail(found, anchor, kind, frozenset([anchor.mention]), self._kind_stems(kind))
+        return Trail(found, anchor, kind, Usage(frozenset([anchor.mention]), self._kind_stems(kind)))
 
     def _kind_of(self, found: NodeSet) -> int:
         """The type that it was chosen for or, failing that, the broadest that a few of its nodes all have."""
@@ -181,7 +189,7 @@ class Frontier:
 
     def _kind_stems(self, kind: int) -> frozenset[str]:
         terms = self.query.wording.terms
-        return terms.stems[terms.type_rows[kind]] if kind in terms.type_rows else frozenset()
+        return terms.stems[terms.type_rows[kind]] if kind in terms.type_rows else _NO_STEMS
 
     def _hops(self, trail: Trail) -> Iterator[Offer]:
         source, inputs, origin, groups = trail.program, (trail,), trail.program.origin, self.groups(trail)
@@ -208,6 +216,14 @@ class Frontier:
         )
         return list(dict.fromkeys(self.likeness.canonical(relation + back) for relation in best for back in (0, 1)))
 
+    @cached_property
+    def relation_weights(self) -> np.ndarray:
+        """[relation] 1 for the most like the question, falling quickly for the next few, and 0 for the rest."""
+        scores = np.asarray(self.scores)[: len(self.graph.relations)]
+        weights, best = np.zeros_like(scores), top(scores, _RELATIONS_WEIGHED)
+        weights[best] = np.exp(_SHARPNESS * (scores[best] - scores[best[0]]))
+        return weights
+
     def _summarise(self, trail: Trail) -> list[Group]:
         if len(trail.ends) == 1:
             relations, sizes = self.graph.relation_degrees(*trail.ends)
@@ -226,6 +242,3 @@ class Frontier:
         return [
             g for g in found if canonical(g.relation) == g.relation or g._replace(relation=g.relation ^ 1) not in found
         ]
-
-
-_NEGATING = ("negated", op.Comparison.UNEQUAL)

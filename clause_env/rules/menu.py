@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from clause_env.program import operators as op
 from clause_env.program.execution import Edge
 from clause_env.program.plan import plan
-from clause_env.program.proof import absent_edge, proof
-from clause_env.rules.context import Context, Item
+from clause_env.rules.context import Context, Item, evidence
 from clause_env.rules.cuts import ILLEGAL, cut_widths, uncut
 from clause_env.rules.frontier import MAX_FAN, Frontier
 from clause_env.rules.moves import (
@@ -83,7 +82,8 @@ class Menu:
         """A second branch without a topic must start from a term that the question names and the first does not."""
         wording = self._frontier.query.wording
         row = wording.terms.row_of(offer.step)
-        return row is not None and wording.named_shares.get(row) == 1 and not wording.terms.stems[row] <= here.stems
+        is_named = row is not None and wording.named_shares.get(row) == 1
+        return is_named and not wording.terms.stems[row or 0] <= here.usage.stems
 
     def _hops(self, episode: Episode) -> list[Move]:
         here, found = episode.position, list[Move]()
@@ -148,14 +148,10 @@ class Menu:
 
     def unchosen(self, trail: Trail, context: Context) -> Iterator[Item]:
         """The evidence of a set's nodes that the context lacks."""
-        items, chosen = self._items.setdefault(trail, {}), context.item_set
-        if not trail.ends and not self.heading(trail) and (edge := absent_edge(trail.found)):
-            yield from {Item(edge[0], (edge,), holds=False)} - chosen
-        for end in trail.ends:
-            if (item := items.get(end)) is None:
-                item = items[end] = Item(end, tuple(proof(self._graph, trail.found, end)))
-            if item not in chosen:
-                yield item
+        if not trail.ends and self.heading(trail):
+            return iter(())
+        items = evidence(self._graph, trail.found, self._items.setdefault(trail, {}))
+        return filterfalse(context.item_set.__contains__, items) if context.items else items
 
 
 def provable(items: Iterator[Item], episode: Episode) -> Iterator[Item]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import ClassVar
 
+from clause_env.program.steps import Step
 from clause_env.rules.cuts import CUT_WIDTHS, cut_widths, uncut
 from clause_env.rules.trails import Fan, Offer, Trail
 
@@ -12,6 +13,7 @@ from clause_env.rules.trails import Fan, Offer, Trail
 AGENTS = ("architect", "navigator", "curator")
 ARCHITECT, NAVIGATOR, CURATOR = range(3)
 STOP_ACTION = 0
+_NO_STEP = Step("")
 
 
 class Verb(IntEnum):
@@ -28,7 +30,7 @@ class Verb(IntEnum):
 class Move:
     """It never changes, so an episode offers the same one turn after turn for as long as it holds."""
 
-    __slots__ = ("offer", "quotes", "subject", "trail", "widest")
+    __slots__ = ("offer", "quotes", "step", "subject", "trail", "widest")
     verb: ClassVar[Verb]
 
     def __init__(
@@ -39,6 +41,8 @@ class Move:
         self.offer = offer  # The operator that it is about.
         self.widest = widest
         self.subject = offer.subject if offer else None  # The passage or sentence that it is about.
+        # A move without an operator of its own is known by the one that made its set.
+        self.step = offer.step if offer else trail.offer.step if trail and trail.offer else _NO_STEP
 
     def width(self, cut: int) -> int:
         return CUT_WIDTHS[cut - 1] if cut else self.widest

@@ -32,37 +32,54 @@ class StateFeatures(NamedTuple):
 
 
 class MoveFeatures(NamedTuple):
-    """What holds of a move for as long as it is offered. The last few say what its program leaves of the question."""
+    size: float  # Its edges, or the nodes that it lists.
+    widest: float
+    whole: float
+    cost: float
+    empty: float
+    share_bought: float
 
-    size: float = 0  # Its edges, or the nodes that it lists.
-    widest: float = 0
-    whole: float = 0
-    cost: float = 0
-    empty: float = 0
-    ends: float = 0  # Of the set that it starts from.
+
+class OfferFeatures(NamedTuple):
+    """Of the operator that a move is about."""
+
     sources: float = 0
     source_share: float = 0
-    share_bought: float = 0
-    exact_set: float = 0
-    walked: float = 0
     skips_topic: float = 0
-    relation_score: float = 0
-    relation_named: float = 0
-    kind_score: float = 0  # Of the type that it asks for or leads to.
-    kind_named: float = 0
     term_repeated: float = 0
+    other_exact: float = 0
+    other_strong: float = 0
+    other_is_later: float = 0
+
+
+class SetFeatures(NamedTuple):
+    """Of the set that a move starts from."""
+
+    ends: float = 0
+    exact_set: float = 1
     from_topic: float = 0
     anchor_exact: float = 0
     anchor_strong: float = 0
     anchor_is_first: float = 0
-    other_exact: float = 0
-    other_is_later: float = 0
     branch_waiting: float = 0
-    topics_unused: float = 0
-    mentions_unused: float = 0
-    constants_unused: float = 0
-    terms_unused: float = 0
-    negation_unused: float = 0
+
+
+class TermFeatures(NamedTuple):
+    relation_score: float
+    relation_named: float
+    holder_share: float
+    kind_score: float  # Of the type that it asks for or leads to.
+    kind_named: float
+
+
+class UnusedFeatures(NamedTuple):
+    """What a move's program leaves of the question."""
+
+    topics_unused: float
+    mentions_unused: float
+    constants_unused: float
+    terms_unused: float
+    negation_unused: float
 
 
 class StandingFeatures(NamedTuple):
@@ -72,6 +89,7 @@ class StandingFeatures(NamedTuple):
     from_new_topic: float
 
 
-VERB_FEATURES = ("stop", "add", "delete", "continue", "backtrack", "refine", "select", "report")
+VERB_FEATURES = ("stop", "add", "delete", "continue", "backtrack", "refine", "select", "report", "walked")
 STATE_FEATURES = StateFeatures._fields
-CHOICE_FEATURES = (*VERB_FEATURES, *MoveFeatures._fields, *StandingFeatures._fields)
+_PARTS = (MoveFeatures, OfferFeatures, SetFeatures, TermFeatures, UnusedFeatures, StandingFeatures)
+CHOICE_FEATURES = (*VERB_FEATURES, *(name for part in _PARTS for name in part._fields))

@@ -17,8 +17,10 @@ from clause_env.rules.frontier import Frontier, Group
 from clause_env.rules.trails import MAX_STEPS, Offer, Trail
 
 # How many relations or types each kind of move is offered for. They are those most like the question.
-_STARTING_TYPES, _STARTING_RELATIONS, _MEASURES, _COUNTED, _TESTED, _SEARCHED = 10, 12, 4, 4, 4, 4
-_TYPED_SAMPLE = 512
+_STARTING_TYPES, _TYPES_BESIDE_TOPICS, _STARTING_RELATIONS, _TOPICS_MEASURES = 10, 3, 12, 3
+_MEASURES, _COUNTED, _TESTED, _SEARCHED = 4, 4, 4, 4
+DEAR_HOP = 24  # Past this many edges, a scan is offered in its place.
+_TYPED_SAMPLE, _MAX_BEST = 512, 100
 _ORDERS = (Comparison.LESS, Comparison.MORE)
 _COMPARISONS = (*_ORDERS, Comparison.AT_MOST, Comparison.AT_LEAST, Comparison.EQUAL)
 _TRUTHS = (op.Literal(Span(1, 1), "true"), op.Literal(Span(0, 0), "false"))
@@ -27,15 +29,29 @@ _EVIDENT = (op.Topic, op.Hop, op.Closure, op.Overview, op.Connection, op.KeepTyp
 
 class OperatorFrontier(Frontier):
     def beginnings(self) -> list[Offer]:
-        graph = self.graph
-        kinds = nlargest(_STARTING_TYPES, graph.types, key=self.kind_score)
-        relations = [r for r in self.asked_relations if not (r & 1 and r ^ 1 in graph.kinds)][:_STARTING_RELATIONS]
+        graph, topics = self.graph, list(filter(_is_topic, self.starts))
+        # Apart from what it is compared with or left out of, all that a question asks lies on paths from its topics.
+        anywhere = not topics or self.query.wording.negated
+        kinds = nlargest(_STARTING_TYPES if anywhere else _TYPES_BESIDE_TOPICS, graph.types, key=self.kind_score)
+        relations = self._asked_anywhere() if anywhere else self._asked_beside(topics)
         offers = [Offer(op.OfType(kind), (), sources=graph.degree(kind)) for kind in kinds]
         offers += [Offer(op.Having(relation), (), sources=len(graph.holders(relation))) for relation in relations]
         for first, second in combinations(self.starts, 2):
             if first.mentions != second.mentions and _is_topic(first) and _is_topic(second):
                 offers.append(Offer(op.Connection(first.program, second.program), (first, second), MAX_CONNECTION_HOPS))
         return offers
+
+    def _asked_anywhere(self) -> list[int]:
+        classes = self.query.wording.terms.class_relations
+        broad = (classes[row] for row in nlargest(_STARTING_TYPES, classes, key=self.scores.__getitem__))
+        asked = (r for r in self.asked_relations if r ^ 1 not in self.graph.kinds)
+        return list(dict.fromkeys([*asked, *map(self.likeness.canonical, broad)]))
+
+    def _asked_beside(self, topics: list[Trail]) -> list[int]:
+        """The measures that a topic could be compared by, and the holders that are cheaper to scan than to hop to."""
+        measures = (group.relation for topic in topics for group in self._measures(topic)[:_TOPICS_MEASURES])
+        dear = (group.relation ^ 1 for topic in topics for group in self._links(topic) if group.size > DEAR_HOP)
+        return list(dict.fromkeys([*measures, *dear]))[:_STARTING_RELATIONS]
 
     def additions(self, trail: Trail) -> list[Offer]:
         offers, source = super().additions(trail), trail.program
@@ -52,8 +68,11 @@ class OperatorFrontier(Frontier):
         offers = list(self.combinations(trail.earlier, trail)) if trail.earlier else []
         if trail.ends:
             offers += [*self._by_topics(trail), *self._by_constants(trail), *self._by_types(trail)]
-        if trail.offer and len(trail.ends) > 1:
-            offers += [*self._by_relations(trail), *self._best(trail)]
+        if trail.offer and trail.ends:
+            offers += self._by_relations(trail)
+            # The best of one is that one, but a question may not know how few there are.
+            if len(trail.ends) > 1 or not isinstance(trail.program, op.BestValue | op.BestDegree):
+                offers += self._best(trail)
         return offers
 
     def combinations(self, first: Trail, second: Trail) -> Iterator[Offer]:
@@ -78,7 +97,7 @@ class OperatorFrontier(Frontier):
         return offers
 
     def heading(self, trail: Trail) -> str:
-        evident = all(isinstance(p, _EVIDENT) and not getattr(p, "negated", False) for p in trail.program.parts())
+        evident = not trail.usage.negates and all(isinstance(part, _EVIDENT) for part in trail.program.parts())
         return "" if evident and trail.ends and trail.hops else plan(self.graph, trail.program)
 
     @cached_property
@@ -94,13 +113,17 @@ class OperatorFrontier(Frontier):
 
     def _measures(self, trail: Trail) -> list[Group]:
         """Its relations to numbers and dates, the likeliest first."""
-        kinds = self.graph.kinds
+        if not (kinds := self.graph.kinds):
+            return []
         groups = [group for group in self.groups(trail) if kinds.get(group.relation, Kind.TRUTH) is not Kind.TRUTH]
         return sorted(groups, key=lambda group: -self.scores[group.relation >> 1])[:_MEASURES]
 
     def _links(self, trail: Trail) -> list[Group]:
         graph = self.graph
         return [g for g in self.groups(trail) if g.relation not in graph.kinds and g.relation & ~1 not in graph.typing]
+
+    def _countable(self, trail: Trail) -> list[Group]:
+        return [group for group in self._links(trail) if self.likeness.is_plural(group.relation)]
 
     def _by_topics(self, trail: Trail) -> Iterator[Offer]:
         source, groups = trail.program, {group.relation: group for group in self.groups(trail)}
@@ -140,11 +163,10 @@ class OperatorFrontier(Frontier):
     def _tests(self, trail: Trail, constant: Constant) -> Iterator[tuple[op.Program, int]]:
         source, graph = trail.program, self.graph
         if not constant.number and not constant.date:
-            yield op.KeepText(source, constant.text), len(trail.ends)
-            for relation, _, sources in self.likeliest(
-                [g for g in self._links(trail) if not g.relation & 1], _SEARCHED
-            ):
-                yield op.KeepText(source, constant.text, relation), sources
+            texts = self.likeliest([group for group in self._links(trail) if not group.relation & 1], _SEARCHED)
+            for negated in self._signs:
+                yield op.KeepText(source, constant.text, None, negated), len(trail.ends)
+                yield from ((op.KeepText(source, constant.text, r, negated), sources) for r, _, sources in texts)
             return
         is_range = constant.number.low < constant.number.high if constant.number else " to " in constant.text
         comparisons = ((Comparison.EQUAL,) if is_range else _COMPARISONS) + (Comparison.UNEQUAL,) * self._signs[-1]
@@ -152,10 +174,10 @@ class OperatorFrontier(Frontier):
             if span := constant.date if graph.kinds[relation] is Kind.DATE else constant.number:
                 for comparison in comparisons:
                     yield op.KeepValue(source, relation, comparison, op.Literal(span, constant.text)), sources
-        if constant.number and constant.small_count is not None:
+        if constant.number and constant.could_count:
             bar = op.Literal(constant.number, constant.text)
-            for relation, _, sources in self.likeliest([g for g in self._links(trail) if g.size > g.sources], 3):
-                yield from ((op.KeepDegree(source, relation, c, bar), sources) for c in _COMPARISONS)
+            for relation, _, sources in self.likeliest(self._countable(trail), 3):
+                yield from ((op.KeepDegree(source, relation, c, bar), sources) for c in comparisons)
 
     def _by_types(self, trail: Trail) -> Iterator[Offer]:
         """Only where it would change the set, or where a topic is asked to be of a type."""
@@ -180,7 +202,7 @@ class OperatorFrontier(Frontier):
                 yield Offer(op.KeepHaving(source, relation, negated=True), inputs, 0, sources)
         for relation, _, sources in self.likeliest([g for g in groups if kinds.get(g.relation) is Kind.TRUTH], 2):
             yield from (Offer(op.KeepValue(source, relation, Comparison.EQUAL, t), inputs, 0, sources) for t in _TRUTHS)
-        for relation, _, sources in self._measures(trail)[:2]:
+        for relation, _, sources in self._measures(trail)[: 2 * (len(trail.ends) > 1)]:
             mean = op.Aggregate(source, relation, Statistic.MEAN)
             yield from (Offer(op.KeepValue(source, relation, c, mean), (trail, trail), 0, sources) for c in _ORDERS)
 
@@ -188,11 +210,12 @@ class OperatorFrontier(Frontier):
         source, inputs = trail.program, (trail,)
         counts: list[tuple[int, int | None, float]] = [(1, None, -1.0)]
         for constant in self.query.constants:
-            if (constant.small_count or 0) > 1 and constant.mention not in trail.mentions:
-                counts.append((constant.small_count or 1, constant.mention, constant.place))
+            low, high = constant.number or (0, 0)
+            if constant.could_count and 1 < low == high <= _MAX_BEST and constant.mention not in trail.mentions:
+                counts.append((int(low), constant.mention, constant.place))
         counted = [
             (relation, sources, kind)
-            for relation, _, sources in self.likeliest([g for g in self._links(trail) if g.size > g.sources], _COUNTED)
+            for relation, _, sources in self.likeliest(self._countable(trail), _COUNTED)
             for kind in (None, *self._kinds_among(relation))
         ]
         for count, mention, place in counts:

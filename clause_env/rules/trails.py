@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from clause_env.linking.query import NOWHERE, Anchor
-from clause_env.program.execution import Edge, NodeSet
+from clause_env.program.execution import Edge, Members, NodeSet
 from clause_env.program.operators import Program
 from clause_env.program.steps import Step, step_of
+from clause_env.rules.usage import Usage
 
 MAX_HOPS, MAX_STEPS = 4, 8  # In a row, and in one program.
 
@@ -59,22 +60,18 @@ class Trail:
     found: NodeSet
     anchor: Anchor | None  # The topic that it starts from.
     kind: int  # The type of its first node, or NOTHING.
-    mentions: frozenset[int]
-    stems: frozenset[str]  # Of the terms.
-    negates: bool = False
+    usage: Usage
     offer: Offer | None = None  # None for a topic.
     earlier: Trail | None = None  # The branch that was left to begin this one, and that it may be combined with.
     steps: tuple[Step, ...] = ()  # Those of `earlier` too.
     hops: int = 0
     share: float = 1.0  # The fraction of the edges on the way that was bought.
+    ends: Members = field(init=False)
+    program: Program = field(init=False)
+    mentions: frozenset[int] = field(init=False)
 
-    @property
-    def ends(self) -> dict[int, Edge | None]:
-        return self.found.members
-
-    @property
-    def program(self) -> Program:
-        return self.found.program
+    def __post_init__(self) -> None:
+        self.ends, self.program, self.mentions = self.found.members, self.found.program, self.usage.mentions
 
     @property
     def before(self) -> Trail | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from collections.abc import Callable
 from functools import lru_cache
 from math import log1p
 from operator import add
@@ -10,12 +11,14 @@ from struct import Struct
 from typing import NamedTuple
 
 from clause_env.budget import DEFAULT_CAPS, Costs
-from clause_env.linking.query import NOWHERE
+from clause_env.linking.query import Wording
+from clause_env.linking.terms import Terms
 from clause_env.program.steps import NOTHING, OPERANDS, OPERATORS, VARIANTS, Step
+from clause_env.rules import observation as named
 from clause_env.rules.episode import Episode, Rules
 from clause_env.rules.moves import Continue, Move, Verb
-from clause_env.rules.observation import CHOICE_FEATURES, MoveFeatures, StandingFeatures, StateFeatures
-from clause_env.rules.trails import MAX_STEPS, Trail
+from clause_env.rules.trails import MAX_STEPS, Offer, Trail
+from clause_env.rules.usage import Usage
 
 # Beyond these, more room changes nothing that a policy could have learned; a lifted cap reads the same.
 _PLENTY_EDGES, _PLENTY_STEPS, _PLENTY_TOKENS = 4096, 32, 16384
@@ -31,173 +34,187 @@ class StepCode(NamedTuple):
     kind: int = NOTHING  # The type that it asks for or leads to.
 
 
-class Action(NamedTuple):
-    """What a move does, apart from its costs."""
-
-    step: StepCode
-    source_kind: int
-    place: float
-
-
 def floats(*values: float) -> bytes:
     return array("f", values).tobytes()
 
 
-_pack_state, _pack_move = (Struct(f"{len(kind._fields)}f").pack for kind in (StateFeatures, MoveFeatures))
-_VERBS = [floats(*(verb is other for other in Verb)) for verb in Verb]
-_HERE, _NEW_TOPIC, _ELSEWHERE = (floats(*StandingFeatures(*flags)) for flags in ((1, 0), (0, 1), (0, 0)))
-_NO_STEP = Step("")
+def _packer(kind: type[NamedTuple]) -> Callable[..., bytes]:
+    """Packs the fields of `kind`, given in their order. Building the tuple by name would double the time."""
+    return Struct(f"{len(kind._fields)}f").pack
+
+
+_pack_state, _pack_move, _pack_offer = map(_packer, (named.StateFeatures, named.MoveFeatures, named.OfferFeatures))
+_VERBS = [floats(*(verb is other for other in Verb), False) for verb in Verb]
+_WALKED = floats(*(verb is Verb.CONTINUE for verb in Verb), True)
+_HERE, _NEW_TOPIC, _ELSEWHERE = (floats(*named.StandingFeatures(*flags)) for flags in ((1, 0), (0, 1), (0, 0)))
+_NO_USAGE, _NO_OFFER = Usage(), floats(*named.OfferFeatures())
 
 
 def feature_names(rules: Rules) -> tuple[str, ...]:
-    return (*CHOICE_FEATURES, *rules.frontier.extra_features)
+    return (*named.CHOICE_FEATURES, *rules.frontier.extra_features)
+
+
+class StepCodes(dict[Step, StepCode]):
+    """Works out each code when it is first asked for."""
+
+    def __init__(self, terms: Terms) -> None:
+        self._terms = terms
+
+    def __missing__(self, step: Step) -> StepCode:
+        code = self[step] = _code(self._terms, step)
+        return code
+
+
+step_codes = lru_cache(maxsize=64)(StepCodes)
+
+
+@lru_cache(maxsize=1 << 10)
+def _step_features(wording: Wording) -> dict[Step, bytes]:
+    """Questions of one wording fill this in together."""
+    return {}
+
+
+def _code(terms: Terms, step: Step) -> StepCode:
+    row = terms.type_rows.get(step.kind, NOTHING)
+    if step.kind == NOTHING and step.relation != NOTHING:
+        row = terms.end_rows[step.relation ^ (step.operator == "Having")]
+    numbers = (*OPERATORS, "").index(step.operator), VARIANTS.index(step.variant), OPERANDS.index(step.operand)
+    return StepCode(*numbers, step.relation, max(2 * row, NOTHING))
 
 
 class Observer:
-    """Watches one episode. A move never changes, so what is worked out for one is kept."""
+    """Watches one episode. Moves, sets and steps never change, so what is worked out for one is kept."""
 
     def __init__(self, episode: Episode) -> None:
-        self.episode = episode
+        self.episode, query = episode, episode.query
+        self.codes = step_codes(query.wording.terms)
         self._rows: dict[Move, bytes] = {}
-        self._codes: dict[Step, StepCode] = {}
-        self._term_features: dict[Step, tuple[float, float, float, float]] = {}
+        self._offers: dict[Offer, tuple[bytes, bytes]] = {}
+        self._sets: dict[Trail | None, bytes] = {None: floats(*named.SetFeatures())}
+        self._steps = _step_features(query.wording)
+        self._usages: dict[Usage, bytes] = {}
+        self._of_question = min(len(query.topics) - 1, 3), len(query.constants), min(len(query.wording.rare_words), 2)
+        self._prices = _price_features(episode.budget.prices)
 
     def state(self) -> bytes:
         episode = self.episode
-        budget, here, query = episode.budget, episode.position, episode.query
-        (edges, steps, tokens), (edge_cap, step_cap, token_cap) = episode.spent, budget.caps
-        edge_price, step_price, token_price = _price_features(budget.prices)
-        features = StateFeatures(
-            edges_left=log1p(min(edge_cap - edges, _PLENTY_EDGES)) / 2 - 2,
-            steps_left=log1p(min(step_cap - steps, _PLENTY_STEPS)) - 2,
-            tokens_left=log1p(min(token_cap - tokens, _PLENTY_TOKENS) / 8) / 2 - 2,
-            edge_price=edge_price,
-            step_price=step_price,
-            token_price=token_price,
-            edges_spent=log1p(edges) / 3,
-            steps_spent=log1p(steps) / 2,
-            tokens_spent=log1p(tokens / 8) / 2,
-            depth=here.hops / 2 if here else 0.0,
-            ends_here=log1p(len(here.ends)) / 2 if here else 0.0,
-            unwalked_fans=log1p(len(episode.unwalked)),
-            trails=log1p(len(episode.pool)),
-            picks=log1p(episode.picks),
-            has_context=episode.picks > 0,
-            ends_chosen=log1p(len(episode.context.items)) / 2,
-            passes=episode.passes / 2,
-            turn=len(episode.moves) / episode.rules.max_turns,
-            topics=min(len(query.topics) - 1, 3),
-            constants=len(query.constants),
-            rare_words=min(len(query.wording.rare_words), 2),
+        here, (edges, steps, tokens), (edge_cap, step_cap, token_cap) = (
+            episode.position,
+            episode.spent,
+            episode.budget.caps,
         )
-        return _pack_state(*features)
+        edges_left = log1p(min(edge_cap - edges, _PLENTY_EDGES)) / 2 - 2
+        steps_left = log1p(min(step_cap - steps, _PLENTY_STEPS)) - 2
+        tokens_left = log1p(min(token_cap - tokens, _PLENTY_TOKENS) / 8) / 2 - 2
+        spent = log1p(edges) / 3, log1p(steps) / 2, log1p(tokens / 8) / 2
+        depth, ends_here = (here.hops / 2, log1p(len(here.ends)) / 2) if here else (0, 0)
+        unwalked_fans, trails, picks = log1p(len(episode.unwalked)), log1p(len(episode.pool)), log1p(episode.picks)
+        has_context, ends_chosen = episode.picks > 0, log1p(len(episode.context.items)) / 2
+        passes, turn = episode.passes / 2, len(episode.moves) / episode.rules.max_turns
+        return _pack_state(
+            edges_left, steps_left, tokens_left, *self._prices, *spent, depth, ends_here, unwalked_fans, trails, picks,
+            has_context, ends_chosen, passes, turn, *self._of_question,
+        )  # fmt: skip
 
     def history(self) -> list[StepCode]:
         """The steps to the Navigator's position, padded to MAX_STEPS."""
         steps = self.episode.position.steps[-MAX_STEPS:] if self.episode.position else ()
-        return [*map(self.code, steps), *[StepCode()] * (MAX_STEPS - len(steps))]
+        return [*map(self.codes.__getitem__, steps), *[StepCode()] * (MAX_STEPS - len(steps))]
 
     def rows(self, moves: list[Move]) -> list[bytes]:
         """The `feature_names` of each move."""
         here, kept, rows = self.episode.position, self._rows, []
         for move in moves:
-            if (row := kept.get(move)) is None:
-                row = kept[move] = _VERBS[move.verb] + _pack_move(*self._features(move))
-            trail = move.trail
-            if here is None or trail is here or (move.offer and move.offer.inputs[-1:] == (here,)):
+            row, trail = kept.get(move) or self._row(move), move.trail
+            if here is None or trail is here or (move.offer and here in move.offer.inputs):
                 rows.append(row + _HERE)
             else:
                 rows.append(row + (_NEW_TOPIC if trail and not trail.mentions <= here.mentions else _ELSEWHERE))
         extra = self.episode.frontier.extra_rows(self.episode, moves)
         return rows if extra is None else list(map(add, rows, extra))
 
-    def action(self, move: Move) -> Action:
-        source_kind = self._kind_term(move.trail.kind) if move.trail else NOTHING
-        return Action(self.step_of(move), source_kind, move.offer.place if move.offer else NOWHERE)
+    def source_term(self, trail: Trail | None) -> int:
+        """The type or class of the set that a move starts from."""
+        if trail is None:
+            return NOTHING
+        terms = self.episode.query.wording.terms
+        if (row := terms.type_rows.get(trail.kind)) is None:
+            held = self.episode.rules.graph.relations_at(next(iter(trail.ends))) if trail.ends else ()
+            row = terms.end_rows[held[0] ^ 1] if held else NOTHING
+        return max(2 * row, NOTHING)
 
-    def step_of(self, move: Move) -> StepCode:
-        """A move without an operator of its own is known by the one that made its set."""
-        offer = move.offer or (move.trail.offer if move.trail else None)
-        return self.code(offer.step if offer else _NO_STEP)
+    def _row(self, move: Move) -> bytes:
+        trail, offer = move.trail, move.offer
+        if offer:
+            size, empty = offer.size, not (offer.size or offer.sources)
+            own, of_program = self._offers.get(offer) or self._of_offer(offer)
+        else:
+            size, empty = (len(trail.ends), not trail.ends) if trail else (0, False)
+            own, of_program = _NO_OFFER, self._of_program(move.step, trail.usage if trail else _NO_USAGE)
+        widest, cost = min(move.widest, size), log1p(max(move.quotes[0], 0)) / 3
+        share_bought = (trail.share if trail else 1) * (widest / size if offer and size else 1)
+        verb = _WALKED if isinstance(move, Continue) and move.fan.walked else _VERBS[move.verb]
+        sizes = _pack_move(min(log1p(size) / 2, 5), log1p(widest) / 2, widest == size, cost, empty, share_bought)
+        row = self._rows[move] = b"".join((verb, sizes, own, self._sets.get(trail) or self._of_set(trail), of_program))
+        return row
 
-    def code(self, step: Step) -> StepCode:
-        if (code := self._codes.get(step)) is None:
-            code = self._codes[step] = StepCode(*_numbers(*step[:3]), step.relation, self._kind_term(self._kind(step)))
-        return code
-
-    def _kind(self, step: Step) -> int:
-        if step.kind != NOTHING or step.relation == NOTHING or not self.episode.rules.graph.typing:
-            return step.kind
-        return self.episode.frontier.likeness.end_kind(step.relation ^ (step.operator == "Having"))
-
-    def _kind_term(self, kind: int) -> int:
-        row = self.episode.query.wording.terms.type_rows.get(kind)
-        return NOTHING if row is None else 2 * row
-
-    def _of_terms(self, step: Step) -> tuple[float, float, float, float]:
-        """How like the question its relation is, how much of it is named, and the same for its type."""
-        if (found := self._term_features.get(step)) is None:
-            wording, code = self.episode.query.wording, self.code(step)
-            scores, named = wording.term_scores, wording.named_shares
-            pairs = [
-                (0, 0) if term == NOTHING else (2 * scores[term >> 1], named.get(term >> 1, 0)) for term in code[3:]
-            ]
-            found = self._term_features[step] = (*pairs[0], *pairs[1])
+    def _of_offer(self, offer: Offer) -> tuple[bytes, bytes]:
+        trail, other = offer.trail, offer.inputs[1].anchor if len(offer.inputs) > 1 else None
+        sources, source_share = log1p(offer.sources) / 3, offer.sources / len(trail.ends) if trail and trail.ends else 0
+        repeated = trail is not None and bool(trail.steps) and _repeats(trail, offer.step)
+        of_other = (False, False, False)
+        if other and trail:
+            of_other = other.exact, other.strong, trail.anchor is not None and other.place > trail.anchor.place
+        own = _pack_offer(sources, source_share, offer.skips_topic, repeated, *of_other)
+        found = self._offers[offer] = own, self._of_program(offer.step, self.episode.frontier.usage(offer))
         return found
 
-    def _features(self, move: Move) -> MoveFeatures:
-        trail, offer, query = move.trail, move.offer, self.episode.query
-        ends, other = len(trail.ends) if trail else 0, None
-        if offer:
-            step, size, (mentions, stems, negates) = offer.step, offer.size, self.episode.frontier.usage(offer)
-            other = offer.inputs[1].anchor if len(offer.inputs) > 1 else None
-        elif trail:
-            step, size = trail.offer.step if trail.offer else _NO_STEP, ends
-            mentions, stems, negates = trail.mentions, trail.stems, trail.negates
-        else:
-            step, size, mentions, stems, negates = _NO_STEP, 0, frozenset(), frozenset(), False
-        anchor, widest = trail.anchor if trail else None, min(move.widest, size)
-        relation_score, relation_named, kind_score, kind_named = self._of_terms(step)
-        return MoveFeatures(
-            size=min(log1p(size) / 2, 5),
-            widest=log1p(widest) / 2,
-            whole=widest == size,
-            cost=log1p(max(move.quotes[0], 0)) / 3,
-            empty=not (size or offer.sources) if offer else trail is not None and not ends,
-            ends=log1p(ends) / 2,
-            sources=log1p(offer.sources) / 3 if offer else 0,
-            source_share=offer.sources / ends if offer and ends else 0,
-            share_bought=(trail.share if trail else 1) * (widest / size if offer and size else 1),
-            exact_set=trail is None or trail.found.exact,
-            walked=isinstance(move, Continue) and move.fan.walked is not None,
-            skips_topic=offer is not None and offer.skips_topic,
-            relation_score=relation_score,
-            relation_named=relation_named,
-            kind_score=kind_score,
-            kind_named=kind_named,
-            term_repeated=offer is not None and trail is not None and _repeats(trail, step),
-            from_topic=trail is not None and trail.offer is None,
+    def _of_set(self, trail: Trail | None) -> bytes:
+        assert trail is not None
+        anchor = trail.anchor
+        features = named.SetFeatures(
+            ends=log1p(len(trail.ends)) / 2,
+            exact_set=trail.found.exact,
+            from_topic=trail.offer is None,
             anchor_exact=anchor is not None and anchor.exact,
             anchor_strong=anchor is not None and anchor.strong,
             anchor_is_first=anchor is not None and anchor.mention == 0,
-            other_exact=other is not None and other.exact,
-            other_is_later=other is not None and anchor is not None and other.place > anchor.place,
-            branch_waiting=trail is not None and trail.earlier is not None,
-            topics_unused=min(len(query.topics - mentions), 3),
-            mentions_unused=min(len(query.mentions - mentions), 3),
-            constants_unused=len(query.required_constants - mentions),
-            terms_unused=min(len(query.wording.named_stems - stems), 4) / 2,
-            negation_unused=query.wording.negated and not negates,
+            branch_waiting=trail.earlier is not None,
         )
+        packed = self._sets[trail] = floats(*features)
+        return packed
+
+    def _of_program(self, step: Step, usage: Usage) -> bytes:
+        return (self._steps.get(step) or self._of_step(step)) + (self._usages.get(usage) or self._of_usage(usage))
+
+    def _of_step(self, step: Step) -> bytes:
+        wording, (*_, relation, kind) = self.episode.query.wording, self.codes[step]
+        scores, shares = wording.term_scores, wording.named_shares
+        features = named.TermFeatures(
+            relation_score=2 * scores[relation >> 1] if relation != NOTHING else 0,
+            relation_named=shares.get(relation >> 1, 0),
+            holder_share=wording.terms.holder_shares[relation] if relation != NOTHING else 1,
+            kind_score=2 * scores[kind >> 1] if kind != NOTHING else 0,
+            kind_named=shares.get(kind >> 1, 0),
+        )
+        packed = self._steps[step] = floats(*features)
+        return packed
+
+    def _of_usage(self, usage: Usage) -> bytes:
+        unused = usage.unused(self.episode.query)
+        features = named.UnusedFeatures(
+            topics_unused=min(len(unused.topics), 3),
+            mentions_unused=min(len(unused.mentions), 3),
+            constants_unused=len(unused.constants),
+            terms_unused=min(len(unused.stems), 4) / 2,
+            negation_unused=unused.negation,
+        )
+        packed = self._usages[usage] = floats(*features)
+        return packed
 
 
 def _repeats(trail: Trail, step: Step) -> bool:
     return any(own.relation >> 1 == step.relation >> 1 and own.kind == step.kind for own in trail.steps)
-
-
-@lru_cache(maxsize=1 << 10)
-def _numbers(operator: str, variant: str, operand: str) -> tuple[int, int, int]:
-    return (*OPERATORS, "").index(operator), VARIANTS.index(variant), OPERANDS.index(operand)
 
 
 @lru_cache(maxsize=1 << 12)

@@ -6,13 +6,14 @@ from functools import lru_cache
 
 import numpy as np
 
+from clause_env.linking.query import Wording
 from clause_env.linking.terms import Terms
-from clause_env.program.steps import OPERANDS, OPERATORS, VARIANTS
+from clause_env.program.steps import OPERANDS, OPERATORS, VARIANTS, Step
 from clause_env.rules.cuts import ILLEGAL, uncut
 from clause_env.rules.episode import Episode, Rules
 from clause_env.rules.moves import AGENTS, Move
 from clause_env.rules.observation import STATE_FEATURES
-from clause_env.views.features import Observer, StepCode, feature_names, floats
+from clause_env.views.features import Observer, feature_names, floats, step_codes
 from clause_env.views.layout import Layout
 from clause_env.views.turns import as_table
 
@@ -26,8 +27,9 @@ _PRESENT = floats(1)
 class Flattener:
     def __init__(self, rules: Rules, terms: Terms) -> None:
         self._sketches = _term_sketches(terms.vectors)
-        self._steps: dict[StepCode, bytes] = {}
+        self._codes, self._steps = step_codes(terms), dict[Step, bytes]()
         self._question_scale = np.float32(terms.vectors.shape[1] ** 0.5 / 2)
+        self._question: tuple[Wording | None, bytes] = None, b""  # The latest, packed.
         self.layout = Layout(
             head_size=len(AGENTS) + len(STATE_FEATURES) + terms.vectors.shape[1] + STEPS_SHOWN * _STEP_SIZE,
             rows=rules.max_choices,
@@ -58,21 +60,23 @@ class Flattener:
 
     def _head(self, observer: Observer, agent: int) -> list[bytes]:
         here = observer.episode.position
-        steps = [observer.code(step) for step in here.steps[-STEPS_SHOWN:]] if here else []
-        question = observer.episode.query.wording.pooled * self._question_scale
+        steps, wording = here.steps[-STEPS_SHOWN:] if here else (), observer.episode.query.wording
+        if wording is not self._question[0]:
+            self._question = wording, (wording.pooled * self._question_scale).tobytes()
         padding = bytes(4 * _STEP_SIZE * (STEPS_SHOWN - len(steps)))
-        return [_ONE_HOTS[agent], observer.state(), question.tobytes(), *map(self._step, steps), padding]
+        return [_ONE_HOTS[agent], observer.state(), self._question[1], *map(self._step, steps), padding]
 
     def _rows(self, observer: Observer, moves: list[Move]) -> list[bytes]:
-        rows = observer.rows(moves)
-        return [_PRESENT + row + self._step(observer.step_of(move)) for row, move in zip(rows, moves)]  # noqa: B905
+        rows, known = observer.rows(moves), self._steps.get
+        return [_PRESENT + row + (known(m.step) or self._step(m.step)) for row, m in zip(rows, moves)]  # noqa: B905
 
-    def _step(self, code: StepCode) -> bytes:
+    def _step(self, step: Step) -> bytes:
         """Its operator, variant and operand, one-hot, then a sketch of its relation or else its type."""
-        if (packed := self._steps.get(code)) is None:
+        if (packed := self._steps.get(step)) is None:
+            code = self._codes[step]
             flags = [number == index for number, size in zip(code[:3], _SIZES, strict=True) for index in range(size)]
             packed = floats(*flags, *self._sketches[code.relation if code.relation >= 0 else code.kind])
-            self._steps[code] = packed
+            self._steps[step] = packed
         return packed
 
 

@@ -116,6 +116,7 @@ class Game:
         shared = [self._examples, self._task, self._queries, self._flattener, self._task.rules]
         if self._observer:
             shared += [self.episode.query, self.episode.query.text_scores, self.episode.query.wording.term_scores]
+            shared += [self._observer.codes]
         memo.update({id(part): part for part in shared})
         copy = memo[id(self)] = object.__new__(type(self))
         vars(copy).update(deepcopy(vars(self), memo))

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clause_env.linking.query import NOWHERE
 from clause_env.rules.cuts import CUTS
 from clause_env.rules.episode import Episode
 from clause_env.rules.moves import Move
-from clause_env.rules.trails import MAX_STEPS
+from clause_env.rules.trails import MAX_STEPS, Trail
 from clause_env.views.features import Observer, StepCode, floats
 
 STEP_COLUMNS = len(StepCode._fields)
@@ -40,10 +41,13 @@ class TurnObserver(Observer):
     def __init__(self, episode: Episode) -> None:
         super().__init__(episode)
         self.actions: dict[Move, bytes] = {}
+        self._sources: dict[Trail | None, int] = {}
 
     def packed_action(self, move: Move) -> bytes:
-        step, source_kind, place = self.action(move)
-        packed = self.actions[move] = _pack_action(*step, source_kind, place, *move.quotes)
+        if (source := self._sources.get(move.trail)) is None:
+            source = self._sources[move.trail] = self.source_term(move.trail)
+        place = move.offer.place if move.offer else NOWHERE
+        packed = self.actions[move] = _pack_action(*self.codes[move.step], source, place, *move.quotes)
         return packed
 
 

@@ -105,12 +105,12 @@ def _unused(episode: Episode) -> list[str]:
     query, trail = episode.query, episode.selected
     if trail is None:
         return []
-    used = trail.mentions
-    topics = {a.mention: a for a in reversed(query.anchors) if a.strong and a.mention not in used}
+    unused = trail.usage.unused(query)
+    topics = {a.mention: a for a in reversed(query.anchors) if a.mention in unused.topics}
     return [
         *(f'"{episode.rules.graph.name(a.node)}"' for a in topics.values() if not _is_implied(episode, trail, a)),
-        *(f'"{constant.text}"' for constant in query.constants if constant.required and constant.mention not in used),
-        *["the negation"] * (query.wording.negated and not trail.negates),
+        *(f'"{constant.text}"' for constant in query.constants if constant.mention in unused.constants),
+        *["the negation"] * unused.negation,
     ]
 
 

@@ -17,10 +17,10 @@ from clause_env.linking.query import Query
 from clause_env.program import operators as op
 from clause_env.program.steps import moves_of
 from clause_env.rules.operators import OperatorFrontier
+from clause_rllib.learning.fitting import Plan
 from clause_rllib.learning.nesting import nested
 from clause_rllib.learning.plans import find_plans
 from clause_rllib.learning.rewording import reworded
-from clause_rllib.learning.search import Plan
 from clause_rllib.learning.workload import Workload
 
 _DEAD_END_SHARE, _TOPICS_TRIED, _MAX_ENDS = 0.2, 30, 200

@@ -15,7 +15,7 @@ from clause_env.linking.query import Query
 from clause_env.program import operators as op
 from clause_env.program.execution import answers, execute
 from clause_env.program.steps import moves_of, step_of
-from clause_rllib.learning.search import Plan
+from clause_rllib.learning.fitting import Plan
 
 _OPENING = re.compile(
     r"(?:(?:what|which) (?:is|are) (?:all )?the|what|which|(?:name|list|give me) (?:all )?the) ", re.I

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -16,7 +17,10 @@ from clause_env.program.execution import NO, YES
 from clause_env.program.steps import NOTHING, Step
 from clause_env.progress import progress_bar
 from clause_env.rules.episode import Rules
-from clause_rllib.learning.search import Plan, search
+from clause_env.rules.trails import Offer
+from clause_rllib.learning.fitting import Plan, either_way
+from clause_rllib.learning.following import plans_along
+from clause_rllib.learning.search import search
 from clause_rllib.learning.workload import Workload
 
 Route = tuple[Step, ...]
@@ -34,14 +38,16 @@ def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[P
     """
     by_wording, plans = defaultdict(list), {}
     for question in progress_bar("following programs", list(questions)):
-        if known := _known_plans(workload.rules, workload.queries[question], workload.golds[question]):
+        gold = workload.golds[question]
+        if (gold.steps or gold.relations) and (known := _known_plans(workload.rules, workload.queries[question], gold)):
             plans[question] = known
-        elif not workload.golds[question].steps:
+        elif not gold.steps:
             by_wording[workload.queries[question].wording.text].append(question)
     candidates: dict[int, list[Plan]] = {}
     for group in progress_bar("finding programs", by_wording.values()):
         candidates |= _search_together(workload, group)
-    found = _best_explanations(workload, {q: own[:_MAX_CANDIDATES] for q, own in candidates.items() if own})
+    likeliest = {q: _whole_if_any(workload.queries[q], own)[:_MAX_CANDIDATES] for q, own in candidates.items() if own}
+    found = _best_explanations(workload, likeliest)
     support = Counter(route for own in found.values() for route in {plan.route for plan in own})
     for question, own in found.items():
         query, gold = workload.queries[question], workload.golds[question]
@@ -52,18 +58,22 @@ def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[P
 def _known_plans(rules: Rules, query: Query, gold: Gold) -> list[Plan]:
     """Those of a generated question, which comes with its steps or its relations."""
     graph = rules.graph
+
+    def is_labelled(label: str, offer: Offer) -> bool:
+        return label.startswith(offer.step.operator) and offer.step.label(graph) == label
+
+    def is_on_the_way(offer: Offer) -> bool:
+        operator, variant, _, relation, _ = either_way(offer.step)
+        return operator in ("Hop", "KeepLinked") and not variant and graph.relation_name(relation) in gold.relations
+
     if gold.steps:
-        plans = search(rules, query, gold, gold.steps)
-        return [p for p in plans if p.f1 == 1 and tuple(step.label(graph) for step in p.steps) == gold.steps][:1]
-    if not gold.relations:
-        return []
+        plans = plans_along(rules, query, gold, [partial(is_labelled, label) for label in gold.steps])
+        return [plan for plan in plans if plan.f1 == 1][:1]
     # A shorter path may give the same answers by chance, but would not be evidence for them.
-    labels = [f"{name} {back}{r}" for r in gold.relations for name in ("Hop", "KeepLinked") for back in ("", "~")]
-    plans = search(rules, query, gold, labels)
     return [
-        p
-        for p in plans
-        if p.f1 == 1 and sorted(graph.relation_name(s.relation) for s in p.steps) == sorted(gold.relations)
+        plan
+        for plan in plans_along(rules, query, gold, [is_on_the_way] * len(gold.relations))
+        if plan.f1 == 1 and sorted(graph.relation_name(s.relation) for s in plan.steps) == sorted(gold.relations)
     ]
 
 
@@ -86,8 +96,16 @@ def _search_together(workload: Workload, questions: list[int]) -> dict[int, list
 
 
 def _along(rules: Rules, query: Query, gold: Gold, route: Route) -> list[Plan]:
-    labels = [step.label(rules.graph) for step in route]
-    return [plan for plan in search(rules, query, gold, labels) if plan.route == route]
+    return plans_along(rules, query, gold, [partial(_makes, step) for step in route])
+
+
+def _makes(step: Step, offer: Offer) -> bool:
+    return either_way(offer.step) == step
+
+
+def _whole_if_any(query: Query, plans: list[Plan]) -> list[Plan]:
+    """A second topic often changes nothing, as when all of a club's players are from one country. It is still meant."""
+    return [plan for plan in plans if plan.complete and plan.f1 == 1 and len(query.topics) > 1] or plans
 
 
 def _best_explanations(workload: Workload, candidates: Mapping[int, list[Plan]]) -> dict[int, list[Plan]]:

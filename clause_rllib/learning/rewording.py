@@ -43,7 +43,7 @@ def reworded(queries: Sequence[Query], linker: Linker, count: int) -> list[tuple
     """Up to `count` of the queries, by position, each with a few slips in its wording."""
     chance, stray_words = random.Random(0), top_n_list("en", 1500)[100:]
     used = Counter(word for query in queries for word in query.wording.text.split() if word.isalpha() and word != MASK)
-    synonyms = near_synonyms(dict(used.most_common(_WORDS_WITH_SYNONYMS)), linker.terms.vectors, linker.encoder)
+    synonyms = near_synonyms(dict(used.most_common(_WORDS_WITH_SYNONYMS)), linker.terms.named_vectors, linker.encoder)
     copies: defaultdict[str, list[str]] = defaultdict(list)
     chosen, written = [], 0
     for index in chance.choices(range(len(queries)), k=count):

@@ -5,23 +5,22 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from heapq import heappop, heappush
 from itertools import count
-from typing import NamedTuple
 
-from clause_env.answers.metrics import same_figures, set_match
 from clause_env.data.questions import Gold
 from clause_env.linking.query import Query
 from clause_env.linking.terms import stems
 from clause_env.program import operators as op
-from clause_env.program.execution import NO, YES, report
-from clause_env.program.steps import Step, moves_of, step_of, steps_of
+from clause_env.program.execution import NO, YES
+from clause_env.program.steps import Step, step_of
 from clause_env.rules.episode import Rules
 from clause_env.rules.frontier import Frontier
 from clause_env.rules.operators import OperatorFrontier
 from clause_env.rules.trails import Offer, Trail
+from clause_rllib.learning.fitting import Fit, Plan
 
 # A program's cost is the sum of its steps' costs, each less its term's likeness to the question.
 _COSTS = {
@@ -30,11 +29,8 @@ _COSTS = {
     "KeepDegree": 1.1, "KeepText": 1.1, "BestValue": 0.9, "BestDegree": 1.3, "Count": 1.3,
     "Exists": 1.2, "Aggregate": 1.3,
 }  # fmt: skip
-_NAMED_GAIN, _UNCUED_COST = 0.5, 1.6
-# For what the program leaves unused, and for how far its answers are from the question's.
-_TOPIC_COST, _MENTION_COST, _TERM_COST, _MISS_COST = 1.2, 0.3, 0.35, 4.0
-_INEXACT_COST, _RANKING_COST, _OPPOSITE_COST, _SCAN_COST = 0.8, 0.9, 1.0, 0.7
-_NEAR_BEST, _NEAR_BEST_PATH, _MIN_F1 = 1.0, 2.0, 0.3
+_NAMED_GAIN, _UNCUED_COST, _RANKING_COST, _OPPOSITE_COST, _SCAN_COST = 0.5, 1.6, 0.9, 1.0, 0.7
+_NEAR_BEST, _NEAR_BEST_PATH = 1.0, 2.0
 _EDGES_PER_COST, _SAME_SETS, _PARTNERS, _PARTNER_STEPS = 600, 3, 4, 3
 EFFORT = 1200  # Operators run for one question.
 
@@ -51,31 +47,14 @@ _CUES = {
 }
 
 
-class Plan(NamedTuple):
-    program: op.Program
-    cost: float
-    f1: float
-    sizes: tuple[int, ...]  # The Architect's edges for each of its moves.
-    complete: bool  # It uses every topic and constant, and any negation.
-
-    @property
-    def steps(self) -> tuple[Step, ...]:
-        return steps_of(self.program)
-
-    @property
-    def route(self) -> tuple[Step, ...]:
-        """What questions of one wording share. Whether a hop returns to the topic matters only for some topics."""
-        return tuple(map(_either_way, self.steps))
-
-
-def search(rules: Rules, query: Query, gold: Gold, only: Collection[str] = (), effort: int = EFFORT) -> list[Plan]:
-    """The cheapest programs whose answers come close to the question's. `only` limits the steps, by their labels."""
-    if not only and _asks_for_a_path(query):
+def search(rules: Rules, query: Query, gold: Gold, effort: int = EFFORT) -> list[Plan]:
+    """The cheapest programs whose answers come close to the question's."""
+    if _asks_for_a_path(query):
         # A search among hops alone is many times as quick. It looks further, because long paths tie with short ones.
-        paths = _Search(replace(rules, frontier=Frontier), query, gold, only, _NEAR_BEST_PATH).run(effort)
+        paths = _Search(replace(rules, frontier=Frontier), query, gold, _NEAR_BEST_PATH).run(effort)
         if any(plan.f1 == 1 for plan in paths):
             return paths
-    return _Search(rules, query, gold, only, _NEAR_BEST).run(effort)
+    return _Search(rules, query, gold, _NEAR_BEST).run(effort)
 
 
 def _asks_for_a_path(query: Query) -> bool:
@@ -84,15 +63,11 @@ def _asks_for_a_path(query: Query) -> bool:
 
 
 class _Search:
-    def __init__(self, rules: Rules, query: Query, gold: Gold, only: Collection[str], slack: float) -> None:
+    def __init__(self, rules: Rules, query: Query, gold: Gold, slack: float) -> None:
         self._slack = slack  # Plans are kept that cost this much more than the best.
-        self._graph, self._query, self._frontier = rules.graph, query, rules.frontier(rules.graph, query)
-        self._wanted = {same_figures(answer) for answer in gold.answers}
-        self._nodes = {
-            n for answer in gold.answers for n in rules.graph.names.find(answer) if rules.graph.name(n) == answer
-        }
-        self._only, self._operators = Counter(only), {label.split()[0] for label in only}
-        self._allows_empty = self._wanted <= {NO, "0"}
+        self._query, self._frontier = query, rules.frontier(rules.graph, query)
+        self._fit = Fit(self._frontier, gold)
+        self._allows_empty = self._fit.wanted <= {NO, "0"}
         self._uncued = {name for name, cue in _CUES.items() if not re.search(cue, query.wording.text, re.IGNORECASE)}
         words = [word for word in query.wording.text.split() if not query.wording.named_stems.issuperset(stems(word))]
         ranking = [word for word in words if re.search(_RANKING, word, re.IGNORECASE)]
@@ -135,44 +110,25 @@ class _Search:
             cost -= _NAMED_GAIN * named * is_start
             cost -= 0.8 * (step.operator == "KeepHaving" and step.variant == "negated")
             cost += _OPPOSITE_COST * (step.variant in self._opposite)
-            if self._only:
-                labels = (own.label(self._graph) for own in (step, _either_way(step)))
-                cost = math.inf if self._only.keys().isdisjoint(labels) else 0.1
             cost = self._costs[step] = max(cost, 0.1)
         return cost
 
-    def _unused(self, mentions: frozenset[int], stems: frozenset[str], negates: bool) -> tuple[float, bool]:
-        """What it costs to stop here, and whether nothing that matters is left."""
-        query = self._query
-        needed = len((query.topics | query.required_constants) - mentions) + (query.wording.negated and not negates)
-        spare = _MENTION_COST * len(query.mentions - mentions) + _TERM_COST * len(query.wording.named_stems - stems)
-        return _TOPIC_COST * needed + spare, not needed
-
     def _push(self, offer: Offer, cost: float) -> None:
-        if (own := self._step_cost(offer.step)) == math.inf:
+        step = offer.step
+        finds_nothing = not offer.size and not offer.sources and step.operator in ("Hop", "KeepLinked", "KeepType")
+        if finds_nothing and not self._allows_empty and step.variant != "negated":
             return
-        finds_nothing = (
-            not offer.size and not offer.sources and offer.step.operator in ("Hop", "KeepLinked", "KeepType")
-        )
-        if finds_nothing and not self._allows_empty and offer.step.variant != "negated":
-            return
-        cost += own + offer.size / (_EDGES_PER_COST + 4 * len(self._wanted)) * (not self._only)
-        if offer.step[:2] == ("KeepLinked", "") and isinstance(offer.inputs[0].program, op.OfType | op.Having):
-            cost += _SCAN_COST * (not self._only)  # A hop from the topic gives the same, and is the usual way.
+        cost += self._step_cost(step) + offer.size / (_EDGES_PER_COST + 4 * len(self._fit.wanted))
+        if step[:2] == ("KeepLinked", "") and isinstance(offer.inputs[0].program, op.OfType | op.Having):
+            cost += _SCAN_COST  # A hop from the topic gives the same, and is the usual way.
         # Counting half of what is unused leads the search to use it early, yet never overstates a program's cost.
-        heappush(
-            self._waiting, (cost + self._unused(*self._frontier.usage(offer))[0] / 2, next(self._order), cost, offer)
-        )
+        rank = cost + self._fit.unused(self._frontier.usage(offer)) / 2
+        heappush(self._waiting, (rank, next(self._order), cost, offer))
 
     def _expand(self, trail: Trail, cost: float) -> None:
-        if self._only and len(trail.steps) >= self._only.total():
-            return
-        for offer in self._frontier.additions(trail):
+        for offer in (*self._frontier.additions(trail), *self._frontier.refinements(trail)):
             self._push(offer, cost)
-        if not self._only or not self._operators <= {"Hop", "Count", "Exists", "Aggregate"}:
-            for offer in self._frontier.refinements(trail):
-                self._push(offer, cost)
-            self._combine(trail, cost)
+        self._combine(trail, cost)
 
     def _combine(self, trail: Trail, cost: float) -> None:
         """With the cheapest branches so far that account for another part of the question."""
@@ -180,7 +136,7 @@ class _Search:
         if not isinstance(frontier, OperatorFrontier) or not trail.offer or len(trail.steps) > _PARTNER_STEPS:
             return
         partners = [(other, price) for other, price in self._branches if self._complement(other, trail)]
-        for other, price in partners[: None if self._only else _PARTNERS]:
+        for other, price in partners[:_PARTNERS]:
             for first, second in ((other, trail), (trail, other)):
                 for offer in frontier.combinations(first, second):
                     self._push(offer, cost + price)
@@ -192,7 +148,11 @@ class _Search:
             return False
         # A branch without a topic must stand for words of its own.
         for own, other in ((first, second), (second, first)):
-            if not own.mentions and not wording.negated and not (own.stems - other.stems) & wording.named_stems:
+            if (
+                not own.mentions
+                and not wording.negated
+                and not (own.usage.stems - other.usage.stems) & wording.named_stems
+            ):
                 return False
         held = {group.relation for group in self._frontier.groups(first)}
         return first.kind == second.kind and any(group.relation in held for group in self._frontier.groups(second))
@@ -202,62 +162,43 @@ class _Search:
         trail = self._frontier.follow(offer, found)
         if len(offer.inputs) == 2 and all(one.offer for one in offer.inputs) and offer.inputs[0] is not offer.inputs[1]:
             trail.steps = (*offer.inputs[0].steps, *trail.steps)
-        if source and source.offer and not offer.size and not self._only and _changes_nothing(source, trail):
+        if source and source.offer and not offer.size and _changes_nothing(source, trail):
             return
         if not found.exact or not (found.members or self._allows_empty):
             return
         self._judge(trail, cost)
-        key = (hash(frozenset(found.members)), trail.mentions, trail.negates)
+        key = (hash(frozenset(found.members)), trail.mentions, trail.usage.negates)
         self._seen[key] += 1
-        if found.members and (self._seen[key] <= _SAME_SETS or self._only):
-            rank = cost + self._unused(trail.mentions, trail.stems, trail.negates)[0] / 2 + 0.1
-            heappush(self._waiting, (rank, next(self._order), cost, trail))
+        if found.members and self._seen[key] <= _SAME_SETS:
+            heappush(self._waiting, (cost + self._fit.unused(trail.usage) / 2 + 0.1, next(self._order), cost, trail))
 
     def _judge(self, trail: Trail, cost: float) -> None:
-        if not self._nodes.isdisjoint(trail.ends) or not (self._wanted or trail.ends):
-            f1 = set_match({same_figures(self._graph.name(node)) for node in trail.ends}, self._wanted).f1
-            if f1 >= _MIN_F1:
-                self._keep(trail, trail.program, cost, f1, (trail.mentions, trail.stems, trail.negates))
+        self._keep(self._fit.of_list(trail, cost))
         for offer in self._reports(trail):
-            assert isinstance(offer.program, op.Report)
             if (total := cost + self._step_cost(offer.step)) < self._bar:
-                text = report(self._graph, offer.program, trail.found).text
-                if text is not None and same_figures(text) in self._wanted:
-                    self._keep(trail, offer.program, total, 1.0, self._frontier.usage(offer))
+                self._keep(self._fit.of_report(trail, offer, total))
 
     def _reports(self, trail: Trail) -> Iterator[Offer]:
-        if len(self._wanted) != 1:
+        if len(self._fit.wanted) != 1:
             return
-        (answer,) = self._wanted
+        (answer,) = self._fit.wanted
         if answer in (YES, NO):
             yield from (offer for offer in self._frontier.reports(trail) if isinstance(offer.program, op.Exists))
         elif any(map(str.isdigit, answer)):
             for offer in self._frontier.reports(trail):
-                if isinstance(offer.program, op.Count) or len(trail.ends) > 1 or self._only:
+                if isinstance(offer.program, op.Count) or len(trail.ends) > 1:
                     yield offer
 
-    def _keep(self, trail: Trail, program: op.Program, cost: float, f1: float, usage: tuple) -> None:
-        unused, complete = self._unused(*usage)
-        cost += unused + (_INEXACT_COST + _MISS_COST * (1 - f1)) * (f1 < 1)
-        cost += _RANKING_COST * abs(self._rankings - sum(map(_ranks, program.parts())))
-        edges = dict(_edges_by_move(trail))
-        self._plans.append(Plan(program, cost, f1, tuple(edges.get(move, 0) for move in moves_of(program)), complete))
-        self._bar = min(self._bar, cost + self._slack)
-
-
-def _either_way(step: Step) -> Step:
-    return step._replace(variant="") if step.operator == "Hop" else step
-
-
-def _edges_by_move(trail: Trail) -> Iterator[tuple[op.Program, int]]:
-    if trail.offer:
-        yield trail.program, trail.offer.size
-        for source in trail.offer.inputs:
-            yield from _edges_by_move(source)
+    def _keep(self, plan: Plan | None) -> None:
+        if plan:
+            cost = plan.cost + _RANKING_COST * abs(self._rankings - sum(map(_ranks, plan.program.parts())))
+            self._plans.append(plan._replace(cost=cost))
+            self._bar = min(self._bar, cost + self._slack)
 
 
 def _changes_nothing(before: Trail, after: Trail) -> bool:
-    return (before.mentions, before.negates, before.ends.keys()) == (after.mentions, after.negates, after.ends.keys())
+    same_use = (before.mentions, before.usage.negates) == (after.mentions, after.usage.negates)
+    return same_use and before.ends.keys() == after.ends.keys()
 
 
 def _ranks(part: op.Program) -> bool:

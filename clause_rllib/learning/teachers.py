@@ -27,9 +27,11 @@ from clause_env.rules.moves import (
     Select,
     SelectSentence,
 )
-from clause_rllib.learning.search import Plan, search
+from clause_env.rules.operators import DEAR_HOP
+from clause_rllib.learning.fitting import Plan
+from clause_rllib.learning.search import search
 
-_TOKENS_PER_STEP, _DEAR_HOP = 12, 40
+_TOKENS_PER_STEP = 12
 
 
 class Teacher(Protocol):
@@ -98,9 +100,7 @@ class ProgramTeacher:
         if (cap := episode.budget.caps.edges) not in self._courses:
             courses = []
             for plan in self._plans:
-                scanned = (
-                    _by_scanning(self._graph, episode.query, plan) if plan.sizes[0] > min(cap / 2, _DEAR_HOP) else None
-                )
+                scanned = _by_scanning(self._graph, episode.query, plan) if plan.sizes[0] > DEAR_HOP else None
                 courses.append(
                     (moves_of(scanned), (0, 0, *plan.sizes[1:])) if scanned else (moves_of(plan.program), plan.sizes)
                 )

@@ -24,7 +24,7 @@ from clause_rllib.policy.rollouts import Minibatch, Rollout, minibatch
 from clause_rllib.settings import Settings
 
 if TYPE_CHECKING:
-    from clause_rllib.learning.search import Plan
+    from clause_rllib.learning.fitting import Plan
 
 # (chance of being drawn, lowest, highest). Draws are log-uniform.
 _CAP_RANGES = ((0.6, 2, 1024), (0.2, 1, 12), (0.6, 24, 4096))

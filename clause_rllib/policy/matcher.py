@@ -80,6 +80,7 @@ class Matcher(nn.Module):
         )
         vectors = torch.cat([texts.terms, texts.terms.new_zeros(1, texts.terms.shape[1])])
         either_way, ahead, back, kinds, sources = self.term(vectors * self._scale).chunk(5, dim=1)
+        kinds, sources = (part * dropout(torch.ones_like(part[:, :1]), noise / 2) for part in (kinds, sources))
         directed = torch.stack([either_way + ahead / 2, either_way + back / 2], dim=1).flatten(0, 1)[:-1]
         likeness = (tokens @ vectors.T).transpose(1, 2).flatten(0, 1)
         whole = self.whole(states.sum(dim=1) / texts.lengths[:, None])

@@ -76,7 +76,7 @@ def test_a_name_is_a_value_only_for_the_relations_that_hold_values():
         [("Heat", "year", "1995"), ("Mann", "made", "1995"), ("Mann", "made", "Heat"), ("Heat", "type", "film")]
     )
     heat, mann = (graph.node_with_key(name) for name in ("Heat", "Mann"))
-    assert graph.kinds == {0: Kind.NUMBER} and graph.values(0)[heat] == (1995,)
+    assert graph.kinds == {0: Kind.NUMBER} and graph.values(np.array([heat]), 0).values.tolist() == [1995]
     assert list(graph.holders(2)) == [mann] and list(map(graph.name, graph.types_of(heat))) == ["film"]
 
 

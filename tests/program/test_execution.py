@@ -63,7 +63,7 @@ class World:
                 op.KeepLinked(source, other, link, flag),
                 op.KeepValue(source, measure, pick(list(Comparison)), operand),
                 op.KeepDegree(source, link, pick(list(Comparison)), literal, pick([None, kind])),
-                op.KeepText(source, pick(["c", "B1", "3"]), pick([None, link])),
+                op.KeepText(source, pick(["c", "B1", "3"]), pick([None, link]), flag),
                 op.BestValue(source, measure, flag, pick([1, 3])),
                 op.BestDegree(source, link, flag, pick([1, 3]), pick([None, kind])),
             ]
@@ -145,7 +145,8 @@ class World:
             case op.KeepDegree():
                 return f"{self.measured(p, x, z)} {passes(z, *p.operand.span)}"
             case op.KeepText():
-                return f'{kept(edge)} FILTER(CONTAINS(LCASE(STR({y if edge else x})), "{p.text.lower()}"))'
+                holds = f'FILTER(CONTAINS(LCASE(STR({y if edge else x})), "{p.text.lower()}"))'
+                return kept(f"{edge or self.set(p.source, x)} {holds}", p.negated)
         rivals = f"OPTIONAL {{ {self.measured(p, y, w)} FILTER({w} {'>' if p.highest else '<'} {z}) }}"
         few = f"GROUP BY {x} HAVING(COUNT({y}) < {p.count})"
         return f"{{ SELECT {x} WHERE {{ {self.measured(p, x, z)} {rivals} }} {few} }}"

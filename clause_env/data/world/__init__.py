@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 
 from clause_env.data.dataset import Dataset
-from clause_env.files import read_text
+from clause_env.data.questions import read_examples, write_examples
+from clause_env.files import atomic_path, cache_dir, read_text, sole_writer, source_digest
 from clause_env.generation.operators import generated_dataset
 from clause_env.generation.phrases import read_phrasings
 from clause_env.graph.build import GraphSource, cached_graph
@@ -14,10 +14,20 @@ from clause_env.graph.build import GraphSource, cached_graph
 TRIPLES = Path(__file__).with_name("world.tsv")
 PHRASINGS = Path(__file__).with_name("phrasings.json")
 _SAMPLE = "Which currencies are used in the countries that border Germany?"
+_SPLITS = ("train", "validation", "test")
+_DEFAULTS = {"minutes": 10.0, "iterations": 10, "warm_start": 20_000, "warm_start_epochs": 5}
 
 
 def load() -> Dataset:
     text = read_text(TRIPLES)
     rows = [line.split("\t") for line in text.splitlines()[1:]]
     graph = cached_graph(["world", text], lambda: GraphSource.from_triples(rows))
-    return replace(generated_dataset("world", graph, 16_000, read_phrasings(PHRASINGS)), sample=_SAMPLE)
+    folder = cache_dir() / "world" / source_digest("clause_env")
+    with sole_writer(folder):
+        if not folder.exists():
+            generated = generated_dataset("world", graph, 16_000, read_phrasings(PHRASINGS))
+            with atomic_path(folder) as draft:
+                for split in _SPLITS:
+                    write_examples(draft / f"{split}.jsonl", generated.split(split))
+    train, validation, test = (read_examples(folder / f"{split}.jsonl") for split in _SPLITS)
+    return Dataset("world", graph, train, validation, test, sample=_SAMPLE, defaults=_DEFAULTS)

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from clause_env.graph.store import Graph
-from clause_env.program.steps import NOTHING
+import numpy as np
 
-_SAMPLE, _SYMMETRY_SAMPLE, _USUAL_SHARE = 32, 4096, 0.25
+from clause_env.graph.store import Graph
+
+_SAMPLE, _LARGE_SAMPLE, _USUAL_SHARE = 32, 4096, 0.25
 
 
 class Likeness:
@@ -18,6 +19,7 @@ class Likeness:
         self._graph = graph
         self.peers = cache(self._peers)
         self.is_symmetric = cache(self._is_symmetric)
+        self.is_plural = cache(self._is_plural)
         self.end_kinds = cache(self._end_kinds)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -35,7 +37,11 @@ class Likeness:
         """Whether both its directions give the same, as bordering does."""
         fans, back = self._graph.fans(relation), self._graph.fans(relation ^ 1)
         same_holders = len(self._graph.holders(relation)) == len(self._graph.holders(relation ^ 1))
-        return same_holders and all(fans[node] == back[node] for node in self._sample(relation, _SYMMETRY_SAMPLE))
+        return same_holders and all(fans[node] == back[node] for node in self._sample(relation, _LARGE_SAMPLE))
+
+    def _is_plural(self, relation: int) -> bool:
+        """Whether a node can have it more than once."""
+        return bool((self._graph.fan_sizes(np.asarray(self._sample(relation, _LARGE_SAMPLE)), relation) > 1).any())
 
     def canonical(self, relation: int) -> int:
         """The forward direction of a symmetric relation, and any other as it is."""
@@ -52,9 +58,6 @@ class Likeness:
         sample = self._sample(relation ^ 1)
         counts = Counter(kind for node in sample for kind in self._graph.types_of(node))
         return {kind: count / len(sample) for kind, count in counts.most_common()}
-
-    def end_kind(self, relation: int) -> int:
-        return next(iter(self.end_kinds(relation)), NOTHING)
 
 
 @lru_cache(maxsize=8)
