@@ -27,7 +27,7 @@ from clause_env.rules.moves import (
     SelectSentence,
     Stop,
 )
-from clause_env.rules.trails import Offer, Trail, forward
+from clause_env.rules.trails import DEAR_HOP, Offer, Trail, forward
 from clause_env.text.tokenizer import TokenCounter
 
 if TYPE_CHECKING:
@@ -70,13 +70,13 @@ class Menu:
             offers, largest = self._once(("offers", trail), self._offers, trail)
             additions = self._once(("add", trail, min(room, largest)), _additions, offers, room)
             if trail is None and here:
-                additions = [move for move in additions if self._is_unused(move.offer, here)]
+                additions = [move for move in additions if not move.offer.spares and self._is_unused(move.offer, here)]
             found += [move for move in additions if not move.offer.bought]
         return found + [self._once(("delete", f), Delete, f) for f in episode.unwalked if len(f.edges) <= room]
 
     def _offers(self, trail: Trail | None) -> tuple[list[Offer], int]:
         offers = self._frontier.additions(trail) if trail else self._frontier.beginnings()
-        return offers, max([offer.size for offer in offers], default=0)
+        return offers, max([offer.size + offer.spares for offer in offers], default=0)
 
     def _is_unused(self, offer: Offer, here: Trail) -> bool:
         """A second branch without a topic must start from a term that the question names and the first does not."""
@@ -165,7 +165,8 @@ def provable(items: Iterator[Item], episode: Episode) -> Iterator[Item]:
 
 
 def _additions(offers: list[Offer], room: int) -> list[Add]:
-    return [Add(offer, room, isinstance(offer.program, op.Hop) and offer.size > 0) for offer in offers]
+    wanted = (offer for offer in offers if not offer.spares or offer.spares > min(room, DEAR_HOP))
+    return [Add(offer, room, offer.size > 0 and isinstance(offer.program, op.Hop)) for offer in wanted]
 
 
 def _with_tally(quotes: list[int], tally: int, last_is_whole: bool, room: float) -> list[int]:

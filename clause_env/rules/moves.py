@@ -30,8 +30,8 @@ class Verb(IntEnum):
 class Move:
     """It never changes, so an episode offers the same one turn after turn for as long as it holds."""
 
-    __slots__ = ("offer", "quotes", "step", "subject", "trail", "widest")
     verb: ClassVar[Verb]
+    exceeds = False  # It, or the hop that it stands in for, needs more edges than are left.
 
     def __init__(
         self, trail: Trail | None, quotes: tuple[int, ...], offer: Offer | None = None, widest: int = 1
@@ -64,6 +64,7 @@ class Add(Move):
         expected = min(offer.size, room)
         quotes = cut_widths(expected) if can_be_cut else uncut(expected or int(offer.trail is None))
         super().__init__(offer.trail, quotes, offer, expected if can_be_cut or not offer.size else room)
+        self.exceeds = offer.size + offer.spares > room
 
 
 class Delete(Move):

@@ -35,6 +35,7 @@ class MoveFeatures(NamedTuple):
     size: float  # Its edges, or the nodes that it lists.
     widest: float
     whole: float
+    exceeds: float
     cost: float
     empty: float
     share_bought: float
@@ -43,6 +44,7 @@ class MoveFeatures(NamedTuple):
 class OfferFeatures(NamedTuple):
     """Of the operator that a move is about."""
 
+    spares: float = 0
     sources: float = 0
     source_share: float = 0
     skips_topic: float = 0

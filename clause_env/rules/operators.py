@@ -14,12 +14,12 @@ from clause_env.program.execution import MAX_CONNECTION_HOPS
 from clause_env.program.operators import Comparison, Statistic
 from clause_env.program.plan import plan
 from clause_env.rules.frontier import Frontier, Group
-from clause_env.rules.trails import MAX_STEPS, Offer, Trail
+from clause_env.rules.trails import CHEAP_HOP, MAX_STEPS, Offer, Trail
 
 # How many relations or types each kind of move is offered for. They are those most like the question.
-_STARTING_TYPES, _TYPES_BESIDE_TOPICS, _STARTING_RELATIONS, _TOPICS_MEASURES = 10, 3, 12, 3
+_STARTING_TYPES, _TYPES_BESIDE_TOPICS, _TOPICS_MEASURES = 10, 3, 3
 _MEASURES, _COUNTED, _TESTED, _SEARCHED = 4, 4, 4, 4
-DEAR_HOP = 24  # Past this many edges, a scan is offered in its place.
+_SCANS = 4
 _TYPED_SAMPLE, _MAX_BEST = 512, 100
 _ORDERS = (Comparison.LESS, Comparison.MORE)
 _COMPARISONS = (*_ORDERS, Comparison.AT_MOST, Comparison.AT_LEAST, Comparison.EQUAL)
@@ -36,6 +36,11 @@ class OperatorFrontier(Frontier):
         relations = self._asked_anywhere() if anywhere else self._asked_beside(topics)
         offers = [Offer(op.OfType(kind), (), sources=graph.degree(kind)) for kind in kinds]
         offers += [Offer(op.Having(relation), (), sources=len(graph.holders(relation))) for relation in relations]
+        offers += [
+            Offer(op.Having(relation ^ 1), (), sources=len(graph.holders(relation ^ 1)), spares=size)
+            for topic in topics
+            for relation, size, _ in self.likeliest([g for g in self._links(topic) if g.size > CHEAP_HOP], _SCANS)
+        ]
         for first, second in combinations(self.starts, 2):
             if first.mentions != second.mentions and _is_topic(first) and _is_topic(second):
                 offers.append(Offer(op.Connection(first.program, second.program), (first, second), MAX_CONNECTION_HOPS))
@@ -48,10 +53,13 @@ class OperatorFrontier(Frontier):
         return list(dict.fromkeys([*asked, *map(self.likeness.canonical, broad)]))
 
     def _asked_beside(self, topics: list[Trail]) -> list[int]:
-        """The measures that a topic could be compared by, and the holders that are cheaper to scan than to hop to."""
-        measures = (group.relation for topic in topics for group in self._measures(topic)[:_TOPICS_MEASURES])
-        dear = (group.relation ^ 1 for topic in topics for group in self._links(topic) if group.size > DEAR_HOP)
-        return list(dict.fromkeys([*measures, *dear]))[:_STARTING_RELATIONS]
+        """What a topic could be compared among: all with one of its measures, or with a role that is named."""
+        found, named = list[int](), self.query.wording.named_shares
+        for topic in topics:
+            if measures := self._measures(topic):
+                found += [group.relation for group in measures[:_TOPICS_MEASURES]]
+                found += [r for r, _, _ in self._links(topic) if r & 1 and named.get(r >> 1) == 1]
+        return list(dict.fromkeys(found))
 
     def additions(self, trail: Trail) -> list[Offer]:
         offers, source = super().additions(trail), trail.program

@@ -11,6 +11,8 @@ from clause_env.program.steps import Step, step_of
 from clause_env.rules.usage import Usage
 
 MAX_HOPS, MAX_STEPS = 4, 8  # In a row, and in one program.
+# A scan is offered in place of a dear hop, and of one that is not cheap if the cap would cut it.
+CHEAP_HOP, DEAR_HOP = 3, 24
 
 
 def forward(edge: Edge) -> Edge:
@@ -31,6 +33,7 @@ class Offer:
     place: float = NOWHERE  # Of that constant, or of the topic that it brings in.
     subject: int | None = None  # The passage or sentence that it is about.
     toward: Anchor | None = None  # For a bridge between a claim's topics, the one that is a hop further.
+    spares: int = 0  # For a scan, the edges of the hop from a topic that it can stand in for.
     skips_topic: bool = False
     bought: bool = False
     step: Step = field(init=False)

@@ -151,10 +151,10 @@ class Observer:
         else:
             size, empty = (len(trail.ends), not trail.ends) if trail else (0, False)
             own, of_program = _NO_OFFER, self._of_program(move.step, trail.usage if trail else _NO_USAGE)
-        widest, cost = min(move.widest, size), log1p(max(move.quotes[0], 0)) / 3
+        widest, whole, cost = min(move.widest, size), move.widest >= size, log1p(max(move.quotes[0], 0)) / 3
         share_bought = (trail.share if trail else 1) * (widest / size if offer and size else 1)
         verb = _WALKED if isinstance(move, Continue) and move.fan.walked else _VERBS[move.verb]
-        sizes = _pack_move(min(log1p(size) / 2, 5), log1p(widest) / 2, widest == size, cost, empty, share_bought)
+        sizes = _pack_move(min(log1p(size) / 2, 5), log1p(widest) / 2, whole, move.exceeds, cost, empty, share_bought)
         row = self._rows[move] = b"".join((verb, sizes, own, self._sets.get(trail) or self._of_set(trail), of_program))
         return row
 
@@ -165,7 +165,7 @@ class Observer:
         of_other = (False, False, False)
         if other and trail:
             of_other = other.exact, other.strong, trail.anchor is not None and other.place > trail.anchor.place
-        own = _pack_offer(sources, source_share, offer.skips_topic, repeated, *of_other)
+        own = _pack_offer(log1p(offer.spares) / 2, sources, source_share, offer.skips_topic, repeated, *of_other)
         found = self._offers[offer] = own, self._of_program(offer.step, self.episode.frontier.usage(offer))
         return found
 

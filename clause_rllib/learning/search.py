@@ -85,7 +85,8 @@ class _Search:
         if self._query.unknown:
             return []
         for offer in self._frontier.beginnings():
-            self._push(offer, 0)
+            if not offer.spares:
+                self._push(offer, 0)
         for start in self._frontier.starts:
             self._expand(start, 0)
         while self._waiting and effort > 0 and self._waiting[0][0] < self._bar:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from clause_env.answers.metrics import holds_answer
+from clause_env.budget import Budget
 from clause_env.data.questions import Gold
 from clause_env.graph.store import Graph
 from clause_env.linking.query import Query
@@ -27,11 +28,11 @@ from clause_env.rules.moves import (
     Select,
     SelectSentence,
 )
-from clause_env.rules.operators import DEAR_HOP
+from clause_env.rules.trails import CHEAP_HOP, DEAR_HOP
 from clause_rllib.learning.fitting import Plan
 from clause_rllib.learning.search import search
 
-_TOKENS_PER_STEP = 12
+_TOKENS_PER_STEP, _WORTH_A_SCAN = 12, 0.05
 
 
 class Teacher(Protocol):
@@ -47,7 +48,7 @@ class ProgramTeacher:
 
     def __init__(self, graph: Graph, plans: Sequence[Plan]) -> None:
         self._graph, self._plans = graph, plans
-        self._courses: dict[float, list[tuple[list[op.Program], tuple[int, ...]]]] = {}
+        self._courses: dict[Budget, list[tuple[list[op.Program], tuple[int, ...]]]] = {}
 
     def accepts(self, episode: Episode) -> list[int]:
         courses, choices, here = self._courses_within(episode), list(enumerate(episode.choices)), episode.position
@@ -96,23 +97,25 @@ class ProgramTeacher:
                 yield moves[moves.index(here.program) + 1]
 
     def _courses_within(self, episode: Episode) -> list[tuple[list[op.Program], tuple[int, ...]]]:
-        """The moves of each plan with their edges, by way of a scan where the first hop would be dear."""
-        if (cap := episode.budget.caps.edges) not in self._courses:
-            courses = []
+        """The moves of each plan with their edges, by way of a scan where the first hop would be too dear."""
+        budget = episode.budget
+        if budget not in self._courses:
+            self._courses[budget] = []
             for plan in self._plans:
-                scanned = _by_scanning(self._graph, episode.query, plan) if plan.sizes[0] > DEAR_HOP else None
-                courses.append(
-                    (moves_of(scanned), (0, 0, *plan.sizes[1:])) if scanned else (moves_of(plan.program), plan.sizes)
-                )
-            self._courses[cap] = courses
-        return self._courses[cap]
+                moves, sizes = moves_of(plan.program), plan.sizes
+                is_dear = sizes[0] > DEAR_HOP and sizes[0] * budget.prices.edges > budget.prices.steps + _WORTH_A_SCAN
+                if (is_dear or sizes[0] > budget.caps.edges) and (scanned := _by_scanning(self._graph, plan)):
+                    moves, sizes = moves_of(scanned), (0, 0, *sizes[1:])
+                self._courses[budget].append((moves, sizes))
+        return self._courses[budget]
 
 
-def _by_scanning(graph: Graph, query: Query, plan: Plan) -> op.Program | None:
+def _by_scanning(graph: Graph, plan: Plan) -> op.Program | None:
     """The same answers from all that have the first hop's relation, if fewer come out of the program than go in."""
     first, *others = moves_of(plan.program)
     narrows = any(not isinstance(move, op.Hop | op.KeepType) for move in others)
-    if not isinstance(first, op.Hop) or not narrows or any(getattr(move, "returning", False) for move in others):
+    returns = any(isinstance(move, op.Hop) and move.returning for move in others)
+    if not isinstance(first, op.Hop) or not narrows or returns or plan.sizes[0] <= CHEAP_HOP:
         return None
     scan = op.KeepLinked(op.Having(first.relation ^ 1), first.source, first.relation ^ 1)
     program = plan.program.rewritten(lambda part: scan if part == first else part)

@@ -93,9 +93,16 @@ class Team:
         choice_logp, cut_logp = policy.choice_logp.cpu().numpy(), policy.cut_logp.cpu().numpy()
         choices = segment_argmax(self._perturbed(choice_logp), turns.counts)
         rows = starts_of(turns.counts) + choices
-        cuts = self._perturbed(cut_logp[rows]).argmax(axis=1) * (not self._widest)
+        cuts = self._perturbed(cut_logp[rows]).argmax(axis=1) if self._random else _median_cuts(cut_logp[rows])
+        cuts *= not self._widest
         return choices * CUTS + cuts, choice_logp[rows] + cut_logp[rows, cuts]
 
     def _perturbed(self, logp: np.ndarray) -> np.ndarray:
         """The highest log-probability after Gumbel noise is a sample from the distribution."""
         return logp if self._random is None else logp + self._random.gumbel(size=logp.shape)
+
+
+def _median_cuts(logp: np.ndarray) -> np.ndarray:
+    """By width. The narrow cuts share their chances, so the likeliest cut is the widest even where few would take it."""
+    narrowest_first = np.roll(np.exp(logp), -1, axis=1)
+    return ((narrowest_first.cumsum(axis=1) >= 0.5).argmax(axis=1) + 1) % CUTS
