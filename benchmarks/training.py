@@ -1,140 +1,137 @@
-"""Sampling and training on MetaQA, against stock RLlib on the AEC view."""
+"""Training on MetaQA: against stock RLlib, the driver's time for each runner, and what overlapping costs in score."""
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Callable
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from dataclasses import replace
-from functools import partial
-from itertools import count, cycle
 from typing import Any
 
 import numpy as np
 
-from benchmarks.common import Check, publish, rate_table, rates, seconds
+from benchmarks.common import Check, publish, rate_table, rates
+from benchmarks.stock import stock_config
 from clause_env.data.dataset import Dataset
 from clause_env.data.questions import limited
-from clause_env.task import Task
-from clause_rllib.launcher import ray_session
-from clause_rllib.learning.workload import Workload
-from clause_rllib.policy.actors import Architecture
-from clause_rllib.rllib.algorithm import LCMAPPO, LCMAPPOConfig
-from clause_rllib.settings import Settings
-from examples.rllib_ppo import ppo_config
+from clause_rllib import LCMAPPO, LCMAPPOConfig, Settings, ray_session
+from clause_rllib.launcher import loopback_cluster
 from experiments.common import dataset, table
 
 # Stock RLlib plays every episode under the default budget, so here LC-MAPPO does too.
-SETTINGS = Settings(warm_start=0, augment=False, varied_share=0, runners=0, learners=0, gpus=0)
-QUESTIONS, ENV_COUNTS, ROUNDS = 4096, (1, 8, 32, 64, 128), 3
+UNTRAINED = Settings(warm_start=0, augment=False, varied_share=0, runners=1)
+BRIEFLY_TAUGHT = Settings(warm_start=2500, warm_start_epochs=3, augment=False, iterations=40, runners=1)
+STOCK_LAYOUTS = ((0, 64), (0, 256), (2, 64), (2, 256))  # Runners, and environments in each.
+QUESTIONS, ROUNDS, IN_A_ROW, RUNNERS, NODES, SEEDS = 4096, 2, 12, 8, 4, (0, 1, 2)
 STEPS = "num_env_steps_sampled_lifetime"
 
 
-def workload_of(data: Dataset) -> Workload:
-    return Workload.link(Task(data.graph), data.train)
-
-
-def built(config: Any, running: ExitStack) -> Any:
+@contextmanager
+def built(config: Any) -> Iterator[Any]:
     algorithm = config.build_algo()
-    running.callback(algorithm.stop)
-    return algorithm
+    try:
+        yield algorithm
+    finally:
+        algorithm.stop()
 
 
-def stock_config(data: Dataset, envs: int) -> Any:
-    return ppo_config(Architecture.hidden, dataset=data).env_runners(num_envs_per_env_runner=envs).debugging(seed=0)
+def our_config(data: Dataset, settings: Settings) -> LCMAPPOConfig:
+    return LCMAPPOConfig().using(settings).environment(env_config={"dataset": data})
 
 
-def our_sampling(algorithm: LCMAPPO) -> Callable[[], int]:
-    draws = count()
-    return lambda: algorithm.env_runner.sample(iteration=next(draws)).decisions
-
-
-def stock_sampling(algorithm: Any, steps: int) -> Callable[[], int]:
-    return lambda: sum(episode.env_steps() for episode in algorithm.env_runner.sample(num_timesteps=steps))
-
-
-def iterating(algorithm: Any) -> Callable[[], int]:
+def iterating(algorithm: Any, iterations: int) -> Callable[[], int]:
     totals = [0]
 
     def iterate() -> int:
-        totals.append(algorithm.train()[STEPS])
+        totals.append([algorithm.train() for _ in range(iterations)][-1][STEPS])
+        if isinstance(algorithm, LCMAPPO):
+            # The episodes that were begun ahead are waited for and dropped, so that none is played in a rival's time.
+            algorithm.sampler.set_state(algorithm.sampler.get_state() | {"ahead": None})
         return totals[-1] - totals[-2]
 
     return iterate
 
 
-def against_stock(data: Dataset, workload: Workload) -> tuple[dict[str, float], dict[str, float]]:
-    """Steps per second of sampling and of whole iterations with the number of environments that suits stock."""
+def against_stock(data: Dataset) -> tuple[dict[str, float], dict[str, float]]:
+    """Steps per second of stock in each layout, then of its best and of ours in turns."""
     with ExitStack() as running:
-        ours = built(LCMAPPOConfig().task(workload, SETTINGS), running)
-        steps = our_sampling(ours)()
-        minibatch = steps * SETTINGS.episodes_per_minibatch // SETTINGS.episodes_per_iteration
-        same = {"train_batch_size_per_learner": steps, "minibatch_size": minibatch, "num_epochs": SETTINGS.epochs}
-        stock = {envs: built(stock_config(data, envs).training(**same), running) for envs in ENV_COUNTS}
-        calls = {f"Stock, {envs} environments": stock_sampling(algorithm, steps) for envs, algorithm in stock.items()}
-        sampling = rates({"LC-MAPPO": our_sampling(ours)} | calls, ROUNDS)
-        best = max(ENV_COUNTS, key=lambda envs: sampling[f"Stock, {envs} environments"])
-        return sampling, rates({"LC-MAPPO": iterating(ours), "Stock PPO": iterating(stock[best])}, ROUNDS)
+        ours = running.enter_context(built(our_config(data, UNTRAINED)))
+        alone = running.enter_context(built(our_config(data, replace(UNTRAINED, runners=0))))
+        steps = iterating(alone, 1)()
+        minibatch = steps * UNTRAINED.episodes_per_minibatch // UNTRAINED.episodes_per_iteration
+        config = stock_config(ours.workload, ours.network.actors.shape)
+        config.training(train_batch_size_per_learner=steps, minibatch_size=minibatch, num_epochs=UNTRAINED.epochs)
+
+        def stock(runners: int, envs: int) -> Any:
+            return built(config.env_runners(num_env_runners=runners, num_envs_per_env_runner=envs))
+
+        layouts = {}
+        for layout in STOCK_LAYOUTS:
+            with stock(*layout) as algorithm:
+                layouts[layout] = rates({"": iterating(algorithm, 1)}, 1)[""]
+        best = running.enter_context(stock(*max(layouts, key=layouts.__getitem__)))
+        calls = {
+            "LC-MAPPO": iterating(ours, IN_A_ROW),
+            "LC-MAPPO with no runner": iterating(alone, 3),
+            "Stock PPO": iterating(best, 2),
+        }
+        return {f"{r} runners of {e} environments": rate for (r, e), rate in layouts.items()}, rates(calls, ROUNDS)
 
 
-def with_runners(workload: Workload) -> dict[str, float]:
-    """Each runner plays one default batch. The two take turns to be the one, so that their caches are as warm."""
-    with ExitStack() as running:
-        group = built(LCMAPPOConfig().task(workload, replace(SETTINGS, runners=2)), running).env_runner_group
-        draws, alone = count(), cycle([[1], [2]])
+def driver_milliseconds(data: Dataset) -> float:
+    """The processor time, on all the driver's threads, of sending one runner its order and taking its reply."""
+    with loopback_cluster(cpus=0) as cluster:
+        for _ in range(NODES):
+            cluster.add_node(num_cpus=RUNNERS // NODES, object_store_memory=1 << 29)
+        settings = replace(UNTRAINED, runners=RUNNERS, episodes_per_iteration=128 * RUNNERS, max_questions=2048)
+        with ray_session(address=cluster.address), built(our_config(data, settings)) as algorithm:
+            times = []
+            for _ in range(IN_A_ROW):
+                workload, began = algorithm.workload, time.process_time()
+                assert len(algorithm.sampler.next(workload)[0]) == RUNNERS
+                times.append(time.process_time() - began)
+    return 1000 * float(np.median(times[2:])) / RUNNERS
 
-        def sample(workers: list[int]) -> int:
-            draw = next(draws)
-            samples = group.foreach_env_runner(
-                lambda runner: runner.sample(iteration=draw), local_env_runner=False, remote_worker_ids=workers
-            )
-            return sum(sample.decisions for sample in samples)
 
-        return rates({"One runner": lambda: sample(next(alone)), "Two runners": partial(sample, [1, 2])}, 4 * ROUNDS)
-
-
-def parts_of_an_iteration(workload: Workload) -> list[list[object]]:
-    """What an estimate of scaling needs."""
-    with ExitStack() as running:
-        algorithm = built(LCMAPPOConfig().task(workload, replace(SETTINGS, runners=1)), running)
-        here, parts = algorithm.env_runner, list[list[float]]()
-        for _ in range(1 + 2 * ROUNDS):
-            # An iteration plays the same episodes as the `sample` just before it.
-            samples = algorithm.sample()
-            calls = (algorithm.sample, algorithm.train, algorithm.push_weights, partial(here.sample, num_episodes=16))
-            parts.append([1000 * seconds(call) for call in calls])
-        sampling, whole, pushing, small = np.mean(parts[1:], axis=0).tolist()
-        return [
-            ["Sampling on one runner, with the transfer, ms", sampling],
-            ["Learning and the rest, ms", whole - sampling],
-            ["Sending one runner the weights, ms", pushing],
-            ["Sampling 16 episodes, ms", small],
-            ["The samples, MB", len(pickle.dumps(samples)) / 1e6],
-            ["The weights, MB", len(pickle.dumps(here.module.get_state())) / 1e6],
-        ]
+def scores(data: Dataset, seed: int) -> list[float]:
+    """On validation questions: after the warm start, then synchronous and overlapped from that same start."""
+    found, start = [], None
+    for overlap in (False, True):
+        with built(our_config(data, replace(BRIEFLY_TAUGHT, overlap=overlap, seed=seed))) as algorithm:
+            if start:
+                algorithm.set_plain_state(start)
+            else:
+                found.append(algorithm.evaluate()["env_runners"]["score"])
+                start = deepcopy(algorithm.plain_state())
+            for _ in range(algorithm.settings.iterations):
+                algorithm.train()
+            found.append(algorithm.evaluate()["env_runners"]["score"])
+    return [100 * score for score in found]
 
 
 def run() -> bool:
     metaqa = dataset("metaqa")
-    mixed = replace(metaqa, train=limited(metaqa.train, QUESTIONS))
+    data = replace(metaqa, train=limited(metaqa.train, QUESTIONS))
+    # Idle algorithms hold cores that they do not use.
+    with ray_session(cpus=4):
+        layouts, iterations = against_stock(data)
     with ray_session():
-        workload = workload_of(mixed)
-        sampling, iterations = against_stock(mixed, workload)
-        runners, parts = with_runners(workload), parts_of_an_iteration(workload)
-    (ours, *stock), (one, two) = sampling.values(), runners.values()
+        by_seed = np.array([scores(data, seed) for seed in SEEDS])
+    _, synchronous, overlapped = by_seed.mean(axis=0)
     checks = [
-        Check.at_least("Sampling, over the stock runner at its best", ours / max(stock), 10),
-        Check.at_least("A whole iteration, over stock PPO", iterations["LC-MAPPO"] / iterations["Stock PPO"], 5),
-        Check.at_least("Sampling with two runners, over one", two / one, 1.7),
+        Check.at_least("A whole iteration, over stock PPO", iterations["LC-MAPPO"] / iterations["Stock PPO"], 10),
+        Check.at_most(f"The driver's time for each of {RUNNERS} runners, ms", driver_milliseconds(data), 2),
+        Check.at_most("Points lost by overlapping", synchronous - overlapped, 1),
     ]
     return publish(
         "training",
         "Speed of training",
         checks,
-        f"{QUESTIONS:,} MetaQA training questions, from untrained policies. Stock RLlib runs "
-        "`examples/rllib_ppo.py` with a network as wide as LC-MAPPO's, and in whole iterations with the same batch, "
-        "minibatches and epochs.",
-        rate_table("Sampling", "Steps per second", sampling | runners),
+        f"{QUESTIONS:,} MetaQA training questions. Both start untrained, with the same network, batch, minibatches and "
+        "epochs.",
         rate_table("Whole iterations", "Steps per second", iterations),
-        table([f"One iteration of {SETTINGS.episodes_per_iteration} episodes", "Measured"], parts),
+        rate_table("Stock PPO, tried first", "Steps per second", layouts),
+        f"Validation scores after a short warm start, and after {BRIEFLY_TAUGHT.iterations} more iterations.",
+        table(["Seed", "Warm start", "Synchronous", "Overlapped"], [[s, *by_seed[s].tolist()] for s in SEEDS]),
     )

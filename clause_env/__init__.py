@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from clause_env.rules.context import Context
     from clause_env.task import Task
     from clause_env.text.encoder import Encoded, Encoder
+    from clause_env.views.safety import SafetyStep
 
 __all__ = [
     "ENV_ID",
@@ -42,6 +43,7 @@ __all__ = [
     "Program",
     "Question",
     "Reader",
+    "SafetyStep",
     "Task",
     "labelled_dataset",
     "load_dataset",
@@ -62,6 +64,7 @@ _MODULES = {
     "rules.context": "Context",
     "task": "Task",
     "text.encoder": "Encoded Encoder",
+    "views.safety": "SafetyStep",
 }
 
 ENV_ID = "clause/Clause-v0"

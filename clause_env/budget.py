@@ -21,6 +21,7 @@ class Costs(NamedTuple):
 
 COST_NAMES = Costs._fields
 DEFAULT_CAPS = Costs(256, 16, 512)
+DEFAULT_TARGETS = Costs(64, 6, 320)
 NO_CAPS = Costs(math.inf, math.inf, math.inf)
 
 Overrides = Mapping[str, float | None] | Costs | None

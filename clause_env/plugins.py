@@ -22,11 +22,12 @@ def plugin_function(name: str) -> Callable[..., Any]:
     return found
 
 
-def plugin_instance(name: str, base: type[Base]) -> Base:
+def plugin_instance(name: str, *bases: type[Base]) -> Base:
     """The class is checked before it is called, so that a name in a run's settings cannot call just anything."""
     found = _resolve(name)
-    if not isinstance(found, type) or not issubclass(found, base):
-        raise ClauseError(f"{name} must be a subclass of {base.__module__}.{base.__name__}")
+    if not isinstance(found, type) or not issubclass(found, bases):
+        wanted = " or ".join(f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in bases)
+        raise ClauseError(f"{name} must be a subclass of {wanted}")
     try:
         return found()
     except TypeError as error:

@@ -8,16 +8,18 @@ from typing import Any
 
 from clause_env.answers.forms import ENTITIES, SPANS, VERDICTS
 from clause_env.budget import Budget
-from clause_env.data.questions import Example, Question
+from clause_env.data.questions import Example, Gold, Question
 from clause_env.graph.store import Graph
 from clause_env.linking.linker import Linker
-from clause_env.readers import VERDICT_PREFIX, Reader, get_reader
-from clause_env.rewards import Reward, check_reward, get_reward
+from clause_env.linking.passages import node_vectors
+from clause_env.readers import VERDICT_PREFIX, Reader, get_reader, read_answers
+from clause_env.rewards import ReaderReward, Reward, check_reward, get_reward
 from clause_env.rules.claims import ClaimFrontier
 from clause_env.rules.episode import Episode, Rules
 from clause_env.rules.frontier import Frontier
 from clause_env.rules.operators import OperatorFrontier
 from clause_env.rules.passages import PassageFrontier
+from clause_env.spreading import Spread
 from clause_env.text.encoder import DEFAULT_ENCODER, Encoder, get_encoder
 from clause_env.text.tokenizer import DEFAULT_TOKENIZER, get_token_counter
 
@@ -56,7 +58,7 @@ class Task:
         if isinstance(reward, str):
             check_reward(reward)
         self.graph, self._reader, self._reward, self._claims = graph, reader, reward, claims
-        self.linker = _shared_linker(graph, get_encoder(encoder))
+        self.encoder = get_encoder(encoder)
         frontier: type[Frontier] = OperatorFrontier if operators else Frontier
         form = ENTITIES
         if claims is not None:
@@ -69,6 +71,15 @@ class Task:
     def __getstate__(self) -> dict[str, Any]:
         # A reader that has a name is loaded again by it.
         return {name: value for name, value in vars(self).items() if name != "reader"}
+
+    def embed_graph(self, spread: Spread) -> None:
+        """The slow part of making the linker, which would otherwise do it alone."""
+        if self.graph.has_documents:
+            node_vectors(self.graph, self.encoder, spread)
+
+    @cached_property
+    def linker(self) -> Linker:
+        return _shared_linker(self.graph, self.encoder)
 
     @cached_property
     def reader_name(self) -> str | None:
@@ -86,6 +97,15 @@ class Task:
     @cached_property
     def reward(self) -> Reward:
         return get_reward(self._reward, self.reader_name or "path") if isinstance(self._reward, str) else self._reward
+
+    def scores(self, episode: Episode, gold: Gold) -> dict[str, float]:
+        """`task_reward`, `em` and `f1`. A reader runs only if the reward needs it; otherwise the context answers."""
+        reward, context, texts = self.reward, episode.context, [episode.query.text]
+        reader = self.reader if isinstance(reward, ReaderReward) or self._claims is not None else get_reader("path")
+        match = context.form.match(read_answers(reader, texts, [context])[0], gold, reader.free_text)
+        scores = {"em": match.em, "f1": match.f1}
+        earned = scores.get(reward.metric) if isinstance(reward, ReaderReward) else None
+        return {"task_reward": float(reward(texts, [context], [gold])[0]) if earned is None else earned, **scores}
 
     def episodes(self, questions: Sequence[Question], budget: Budget, keep: bool = False) -> list[Episode]:
         """With `keep`, the questions' vectors are cached on disk."""

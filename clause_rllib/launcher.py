@@ -25,32 +25,31 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 
 
 def prepare_environment(loopback: bool = True) -> None:
-    """Call this before Ray is imported: it reads these variables once. Only other machines need `loopback=False`."""
+    """Ray reads these variables when it is imported, so a copy that it already has is changed too.
+
+    Only other machines need `loopback=False`.
+    """
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     # Otherwise any Ray call, even in a destructor, starts a Ray of its own with the stock settings.
     os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
+    if hook := sys.modules.get("ray._private.auto_init_hook"):
+        hook.enable_auto_connect = False  # type: ignore[attr-defined]
     os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")
     if not loopback:
         return
     # Despite its name, this makes Ray bind to loopback on Linux too.
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    constants = sys.modules.get("ray._private.ray_constants")
-    if constants and constants.ENABLE_RAY_CLUSTER:
-        raise ClauseError(
-            "Ray was imported before the launcher could confine it to loopback; "
-            "call clause_rllib.launcher.prepare_environment() before importing ray"
-        )
+    if constants := sys.modules.get("ray._private.ray_constants"):
+        constants.ENABLE_RAY_CLUSTER = False  # type: ignore[attr-defined]
 
 
-@contextmanager
-def ray_session(cpus: int | None = None, address: str | None = None) -> Iterator[None]:
-    """Run the block with Ray: the one that this process is already connected to, or else a new local one.
+def start_ray(cpus: int | None = None, address: str | None = None) -> bool:
+    """Start a local Ray, which ends with this process. False if the process is connected to one already.
 
-    With `address`, which is HOST:PORT or "auto", it is the cluster that this machine is a node of.
+    With `address`, which is HOST:PORT or "auto", it joins the cluster that this machine is a node of.
     """
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        yield
-        return
+        return False
     prepare_environment(loopback=address is None or (address != "auto" and _peer(address).is_loopback))
     import ray
 
@@ -63,12 +62,24 @@ def ray_session(cpus: int | None = None, address: str | None = None) -> Iterator
                 )
             else:
                 _join(address)
-        # Ray's own handler prints a stack dump and aborts, so that nothing is cleaned up.
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)
+    except BaseException:
+        ray.shutdown()
+        raise
+    # Ray's own handler prints a stack dump and aborts, so that nothing is cleaned up.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, on_terminate)
+    return True
+
+
+@contextmanager
+def ray_session(cpus: int | None = None, address: str | None = None) -> Iterator[None]:
+    """Run the block with Ray, as `start_ray` gives it. A Ray that this starts ends with the block."""
+    started = start_ray(cpus, address)
+    try:
         yield
     finally:
-        ray.shutdown()
+        if started:
+            sys.modules["ray"].shutdown()
 
 
 @contextmanager

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
+from numbers import Real
 from typing import Any, get_type_hints
 
-from clause_env.budget import COST_NAMES, DEFAULT_CAPS, Budget, Costs
+from clause_env.budget import COST_NAMES, DEFAULT_CAPS, DEFAULT_TARGETS, Budget, Costs
 from clause_env.data.dataset import Dataset
 from clause_env.errors import ClauseError
 from clause_env.rewards import check_reward
@@ -15,7 +16,7 @@ from clause_env.text.encoder import DEFAULT_ENCODER
 
 TRAINERS = ("lc-mappo", "lc-mappo-pid", "mappo", "fixed-penalty", "rcpo")
 ADVANTAGES = ("lambda-return", "coma")
-PLACEMENT = ("runners", "learners", "gpus")
+PLACEMENT = ("runners", "learners", "gpus", "runner_gpus")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Settings:
     claims: bool = False  # The texts are claims to verify.
     operators: bool = True  # False leaves the paper's moves alone.
     caps: Costs = DEFAULT_CAPS  # The run's default hard limits.
-    targets: Costs = Costs(64, 6, 320)  # Limits on the mean costs under those caps.
+    targets: Costs = DEFAULT_TARGETS  # Limits on the mean costs under those caps.
     varied_share: float = 0.65  # Episodes with random caps and prices. The rest update the multipliers.
 
     # For how long. Training ends at whichever limit comes first.
@@ -53,13 +54,18 @@ class Settings:
     clip: float = 0.2
     trace_decay: float = 0.9  # The λ of the λ-return.
     dual_rate: float = 0.05
+    grad_clip: float = 1.0
+    overlap: bool = True  # Runners play the next episodes while the last ones are learned from.
 
     # Where. None fits the cluster. A resumed run may change these.
     runners: int | None = None  # 0 samples in the driver.
     learners: int | None = None  # 0 learns in the driver.
     gpus: float | None = None  # For each learner.
+    runner_gpus: float = 0  # For each runner, where a reader gives the reward.
 
     def __post_init__(self) -> None:
+        if any(map(_is_search_space, [*vars(self).values(), *self.caps, *self.targets, *self.fixed_prices])):
+            return  # Each trial's values are checked.
         Budget().override(self.caps, self.fixed_prices)
         check_reward(self.reward)
         for name, allowed in (("trainer", TRAINERS), ("advantage", ADVANTAGES)):
@@ -73,16 +79,19 @@ class Settings:
             "epochs",
             "learning_rate",
             "max_questions",
+            "grad_clip",
         ):
             positive[name] = getattr(self, name)
         for name, value in positive.items():
-            if not 0 < value < math.inf:
+            if not isinstance(value, Real) or not 0 < float(value) < math.inf:
                 raise ClauseError(f"{name} must be a finite number above 0; got {value}")
-        for name in ("iterations", "warm_start", "seed", "runners", "learners", "gpus", "entropy", "dual_rate"):
-            if (getattr(self, name) or 0) < 0:
+        for name in ("iterations", "warm_start", "seed", "entropy", "dual_rate", *PLACEMENT):
+            if not isinstance(value := getattr(self, name) or 0, Real) or value < 0:
                 raise ClauseError(f"{name} must be 0 or more; got {getattr(self, name)}")
         if self.claims and (self.reward == "evidence" or self.augment):
             raise ClauseError("claims need --reward em, and cannot be augmented")
+        if (self.learners or 0) > 1 and (self.gpus or 0) % 1:
+            raise ClauseError("several learners cannot share a GPU; give each 1, or 0")
         if not 0 <= self.varied_share < 1:
             raise ClauseError(f"varied_share must be at least 0 and below 1; got {self.varied_share}")
 
@@ -100,6 +109,11 @@ class Settings:
             if not isinstance(value, kinds[name]) and not (type(value) is int and isinstance(0.0, kinds[name])):
                 raise ClauseError(f"{name} cannot be {value!r}")
         return cls(**values)
+
+
+def _is_search_space(value: object) -> bool:
+    """One of Tune's, which is told by its shape so that Ray need not be imported."""
+    return hasattr(value, "sampler") or (isinstance(value, dict) and "grid_search" in value)
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
@@ -151,11 +165,13 @@ _CLAIM_DEFAULTS: dict[str, Any] = {
 
 
 def default_settings(dataset: Dataset, **chosen: Any) -> Settings:
-    """The defaults for this kind of data, then its own, with `chosen` on top. `minutes` alone uses them all."""
+    """The defaults for this kind of data, then its own, with `chosen` on top."""
     kind = _DOCUMENT_DEFAULTS if dataset.graph.has_documents else _CLAIM_DEFAULTS if dataset.claims else {}
-    defaults: dict[str, Any] = {"iterations": 100, **kind, **dataset.defaults}
+    return Settings(**{"iterations": 100, **kind, **dataset.defaults, **with_one_limit(chosen)})
+
+
+def with_one_limit(chosen: dict[str, Any]) -> dict[str, Any]:
+    """Asking for `minutes` alone, or for `iterations` alone, lifts the other."""
     if "minutes" in chosen:
-        defaults = defaults | {"iterations": None}
-    elif "iterations" in chosen:
-        defaults = defaults | {"minutes": 7 * 24 * 60.0}
-    return Settings(**defaults | chosen)
+        return {"iterations": None} | chosen
+    return {"minutes": 7 * 24 * 60.0} | chosen if "iterations" in chosen else chosen

@@ -1,5 +1,5 @@
-# UNTRIED: this has not been run on Kubernetes. See docs/clusters.md.
-# The image needs this package and the same Python as on every other node. Only the head mounts a volume.
+# For KubeRay 1.6 or later. It has not been run on Kubernetes. See docs/clusters.md.
+# The image needs `pip install ".[cluster]"`, bash and wget. Only the head mounts a volume.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -8,6 +8,9 @@ spec:
   entrypoint: clause train metaqa --address auto --out /data/runs/metaqa --runners 8 --set episodes_per_iteration=2048
   shutdownAfterJobFinishes: true
   rayClusterSpec:
+    rayVersion: "2.61.0"
+    authOptions:
+      mode: token # KubeRay makes the token, and gives it to every pod.
     headGroupSpec:
       rayStartParams:
         num-cpus: "0" # The driver keeps the head's cores, for the encoder and the warm start.
@@ -29,6 +32,8 @@ spec:
     workerGroupSpecs:
       - groupName: runners
         replicas: 2
+        minReplicas: 2
+        maxReplicas: 2
         rayStartParams: {}
         template:
           spec:
@@ -39,6 +44,8 @@ spec:
                   limits: { cpu: 4, memory: 12Gi }
       - groupName: learner
         replicas: 1
+        minReplicas: 1
+        maxReplicas: 1
         rayStartParams: {}
         template:
           spec:

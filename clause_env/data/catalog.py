@@ -18,6 +18,7 @@ BUILT_IN: dict[str, Callable[[Path], Dataset]] = {
     "world": lambda _: world.load(),
     "metaqa": metaqa.load,
     "hotpotqa": hotpotqa.load,
+    "hotpotqa-full": hotpotqa.load_full,
     "factkg": factkg.load,
 }
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import random
+import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +26,7 @@ _DEV = ("hotpot_dev_distractor_v1.json", ["validation-00000-of-00001.parquet"])
 
 # Embedding every record would take hours on a laptop.
 MAX_TRAIN_RECORDS, MAX_TEST_RECORDS = 4000, 1000
-_VALIDATION_SHARE = 0.15
+_VALIDATION_SHARE, _SHARED_OUT = 0.15, 10_000
 
 
 class Record(NamedTuple):
@@ -34,10 +36,18 @@ class Record(NamedTuple):
     passages: list[Passage]
 
 
-def load(folder: Path) -> Dataset:
-    train, test = _sample(folder, *_TRAIN, MAX_TRAIN_RECORDS), _sample(folder, *_DEV, MAX_TEST_RECORDS)
+def load_full(folder: Path) -> Dataset:
+    """Every record, from the same files."""
+    dataset = load(folder.with_name("hotpotqa"), sys.maxsize, sys.maxsize)
+    settings = {"max_questions": len(dataset.train), "warm_start": max(8000, len(dataset.train)), "minutes": 240.0}
+    return replace(dataset, name="hotpotqa-full", defaults=settings)
+
+
+def load(folder: Path, train_records: int | None = None, test_records: int | None = None) -> Dataset:
+    train = _sample(folder, *_TRAIN, train_records or MAX_TRAIN_RECORDS)
+    test = _sample(folder, *_DEV, test_records or MAX_TEST_RECORDS)
     graph, examples = _as_examples(train + test)
-    held_out = max(1, round(_VALIDATION_SHARE * len(train)))
+    held_out = max(1, round(_VALIDATION_SHARE * min(len(train), _SHARED_OUT)))
     return Dataset("hotpotqa", graph, examples[held_out : len(train)], examples[:held_out], examples[len(train) :])
 
 

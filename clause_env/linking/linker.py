@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -13,12 +14,16 @@ from clause_env.graph.names import split_words
 from clause_env.graph.store import Graph
 from clause_env.linking.blas import one_blas_thread
 from clause_env.linking.constants import is_negated
-from clause_env.linking.entities import EntityLinker, without_brackets
+from clause_env.linking.entities import EntityLinker, Links, without_brackets
 from clause_env.linking.passages import PassageLinker
-from clause_env.linking.query import Query, Wording
+from clause_env.linking.query import Anchor, Query, Wording
 from clause_env.linking.rarity import NAME_RARITY, rarity
 from clause_env.linking.terms import Terms
+from clause_env.linking.text_scores import TextScores
+from clause_env.spreading import Spread, in_parts, in_turn
 from clause_env.text.encoder import Encoder
+
+_LINKED_TOGETHER = 2048
 
 
 class Linker:
@@ -33,28 +38,30 @@ class Linker:
     def __reduce__(self) -> tuple[type, tuple[Graph, Encoder]]:
         return Linker, (self.graph, self.encoder)
 
-    def link(self, questions: Sequence[Question], keep: bool = False) -> list[Query]:
+    def link(self, questions: Sequence[Question], keep: bool = False, spread: Spread = in_turn) -> list[Query]:
         """With `keep`, the questions' vectors are cached on disk."""
+        texts, spread = [without_brackets(question.text) for question in questions], self.encoder.spreading(spread)
         if isinstance(self.finder, EntityLinker):
-            linked = [self.finder.link(question.text, self._checked_scope(question)) for question in questions]
-            wordings = self.wordings([links.masked for links in linked], keep)
+            linked = list(chain.from_iterable(spread(Linker._entities, self, in_parts(questions, _LINKED_TOGETHER))))
+            wordings = self.wordings([links.masked for links in linked], keep, spread)
             return [
-                Query(
-                    without_brackets(question.text),
-                    wordings[links.masked],
-                    links.anchors,
-                    None,
-                    links.unknown,
-                    links.constants,
-                )
-                for question, links in zip(questions, linked, strict=True)
+                Query(text, wordings[masked], anchors, None, unknown, constants)
+                for text, (masked, anchors, constants, unknown) in zip(texts, linked, strict=True)
             ]
-        texts = [without_brackets(question.text) for question in questions]
-        wordings = self.wordings(texts, keep)
-        vectors = np.array([wordings[text].pooled for text in texts])
+        wordings = self.wordings(texts, keep, spread)
+        asked = [(question, wordings[text].pooled) for question, text in zip(questions, texts, strict=True)]
+        found = chain.from_iterable(spread(Linker._passages, self, in_parts(asked, _LINKED_TOGETHER)))
+        return [Query(text, wordings[text], *links) for text, links in zip(texts, found, strict=True)]
+
+    def _entities(self, questions: Sequence[Question]) -> list[Links]:
+        assert isinstance(self.finder, EntityLinker)
+        return [self.finder.link(question.text, self._checked_scope(question)) for question in questions]
+
+    def _passages(self, asked: Sequence[tuple[Question, np.ndarray]]) -> list[tuple[tuple[Anchor, ...], TextScores]]:
+        assert isinstance(self.finder, PassageLinker)
+        texts, scopes = [without_brackets(q.text) for q, _ in asked], [self._checked_scope(q) for q, _ in asked]
         with one_blas_thread():
-            found = self.finder.link(texts, vectors, [self._checked_scope(question) for question in questions])
-            return [Query(text, wordings[text], *links) for text, links in zip(texts, found, strict=True)]
+            return list(self.finder.link(texts, np.array([vector for _, vector in asked]), scopes))
 
     def similar_names(self, names: Sequence[str]) -> list[str]:
         """Names in the graph to suggest in place of these."""
@@ -69,9 +76,9 @@ class Linker:
             raise ClauseError(f"the passages or entities of {question.text!r} belong to another graph")
         return question.scope
 
-    def wordings(self, texts: Sequence[str], keep: bool = False) -> dict[str, Wording]:
+    def wordings(self, texts: Sequence[str], keep: bool = False, spread: Spread = in_turn) -> dict[str, Wording]:
         distinct = list(dict.fromkeys(texts))
-        encoded = self.encoder.encode_questions(distinct, keep)
+        encoded = self.encoder.encode_questions(distinct, keep, spread)
         with one_blas_thread():
             return {text: self._wording(text, *vectors) for text, vectors in zip(distinct, encoded, strict=True)}
 

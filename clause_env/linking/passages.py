@@ -15,6 +15,7 @@ from clause_env.linking.overlap import Lexicon
 from clause_env.linking.query import Anchor
 from clause_env.linking.search import Bm25, fuse, top
 from clause_env.linking.text_scores import TextScores, score_texts
+from clause_env.spreading import Spread, in_turn
 from clause_env.text.encoder import Encoder
 
 MAX_PASSAGE_ANCHORS = 10
@@ -27,7 +28,7 @@ class PassageLinker:
     def __init__(self, graph: Graph, encoder: Encoder) -> None:
         self._graph = graph
         self.passages = np.flatnonzero(graph.positions() < 0)
-        self.vectors = _node_vectors(graph, encoder)
+        self.vectors = node_vectors(graph, encoder)
 
     @cached_property
     def _lexicon(self) -> Lexicon:
@@ -106,14 +107,14 @@ def sentence_text(graph: Graph, node: int) -> str:
     return f"{graph.name(graph.passage(node))}: {graph.name(node)}"
 
 
-def _node_vectors(graph: Graph, encoder: Encoder) -> np.ndarray:
+def node_vectors(graph: Graph, encoder: Encoder, spread: Spread = in_turn) -> np.ndarray:
     """A unit vector for each node, kept beside the store. A passage's is the mean of its sentences'."""
     path = graph.path / f"vectors-{digest([encoder.identity])}.npy"
     with suppress(OSError, ValueError, EOFError):  # It is only a cache, so a damaged one is made again.
         if len(vectors := np.asarray(np.load(path, mmap_mode="r"))) == graph.node_count:
             return vectors
     is_sentence = graph.positions() >= 0
-    embedded = encoder.embed([sentence_text(graph, node) for node in np.flatnonzero(is_sentence).tolist()])
+    embedded = encoder.embed([sentence_text(graph, node) for node in np.flatnonzero(is_sentence).tolist()], spread)
     vectors = np.zeros((graph.node_count, embedded.shape[1]), np.float16)
     vectors[is_sentence] = embedded
     sums = np.add.reduceat(vectors, np.flatnonzero(~is_sentence), dtype=np.float32)

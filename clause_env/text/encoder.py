@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 from clause_env.files import file_digest
 from clause_env.plugins import is_plugin, plugin_instance
 from clause_env.progress import progress_bar
+from clause_env.spreading import Spread, in_parts, in_turn
 from clause_env.text.cache import DiskCache
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -54,36 +55,37 @@ class Encoder(ABC):
         """What its vectors are cached under. It changes with the code that makes them."""
         return f"{self.name} {file_digest(Path(inspect.getfile(type(self))))}"
 
-    def embed(self, texts: Sequence[str]) -> np.ndarray:
+    def spreading(self, spread: Spread) -> Spread:
+        """Other processes may not be able to make a user's own encoder."""
+        return in_turn
+
+    def embed(self, texts: Sequence[str], spread: Spread = in_turn) -> np.ndarray:
         """Unit vectors for graph texts (names, relations, sentences), each computed once and kept on disk."""
-        disk = DiskCache("embeddings", self.identity)
-        known = disk.get(texts)
-        if missing := sorted(set(texts) - set(known), key=lambda text: (len(text), text)):
-            pooled = self._pooler(len(missing))
-            with progress_bar("embedding", total=len(missing), unit="text") as bar:
-                for first in range(0, len(missing), SAVE_EVERY):
-                    chunk = missing[first : first + SAVE_EVERY]
-                    fresh = dict(zip(chunk, map(np.ndarray.tobytes, pooled(chunk).astype(np.float16)), strict=True))
-                    disk.put(fresh)
-                    known.update(fresh)
-                    bar.update(len(chunk))
+        known = self._cached("embeddings", texts, partial(_embedded, len(set(texts)) > SAVE_EVERY), spread)
         return np.frombuffer(b"".join(known[text] for text in texts), np.float16).reshape(len(texts), -1)
 
-    def _pooler(self, count: int) -> Callable[[list[str]], np.ndarray]:
-        """The quickest way to get the unit vectors of this many texts."""
-        return lambda texts: np.stack([encoded.pooled for encoded in self._normalised(texts)])
-
-    def encode_questions(self, texts: Sequence[str], keep: bool = False) -> list[Encoded]:
+    def encode_questions(self, texts: Sequence[str], keep: bool = False, spread: Spread = in_turn) -> list[Encoded]:
         """Unit vectors. They are cached on disk only with `keep`, which is for training questions."""
         if not keep:
             return self._normalised(texts)
-        disk = DiskCache("questions", self.identity)
-        known = disk.get(texts)
-        if missing := [text for text in dict.fromkeys(texts) if text not in known]:
-            fresh = dict(zip(missing, map(Encoded.to_bytes, self._normalised(missing)), strict=True))
-            disk.put(fresh)
-            known.update(fresh)
+        known = self._cached("questions", texts, _encoded, spread)
         return [Encoded.from_bytes(known[text]) for text in texts]
+
+    def _cached(
+        self, kind: str, texts: Sequence[str], job: Callable[[Encoder, Sequence[str]], list[bytes]], spread: Spread
+    ) -> dict[str, bytes]:
+        disk = DiskCache(kind, self.identity)
+        known = disk.get(texts)
+        parts = in_parts(sorted(set(texts) - set(known), key=lambda text: (len(text), text)), SAVE_EVERY)
+        done = zip(parts, self.spreading(spread)(job, self, parts), strict=True) if parts else ()
+        for part, values in progress_bar("encoding", done, total=len(parts), unit="part"):
+            disk.put(fresh := dict(zip(part, values, strict=True)))
+            known.update(fresh)
+        return known
+
+    def _pooled(self, texts: Sequence[str], in_bulk: bool) -> np.ndarray:
+        """The unit vectors of graph texts."""
+        return np.stack([encoded.pooled for encoded in self._normalised(texts)])
 
     def _normalised(self, texts: Sequence[str]) -> list[Encoded]:
         # Texts of like length share a batch, which saves padding.
@@ -94,6 +96,14 @@ class Encoder(ABC):
             for text, (pooled, tokens) in zip(distinct, vectors, strict=True)
         }
         return [encoded[text] for text in texts]
+
+
+def _embedded(in_bulk: bool, encoder: Encoder, texts: Sequence[str]) -> list[bytes]:
+    return list(map(np.ndarray.tobytes, encoder._pooled(texts, in_bulk).astype(np.float16)))
+
+
+def _encoded(encoder: Encoder, texts: Sequence[str]) -> list[bytes]:
+    return list(map(Encoded.to_bytes, encoder._normalised(texts)))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

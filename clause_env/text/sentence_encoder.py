@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clause_env.errors import ClauseError
-from clause_env.text.encoder import DEFAULT_ENCODER, SAVE_EVERY, Encoded, Encoder
+from clause_env.files import atomic_path, cache_dir, digest, sole_writer
+from clause_env.spreading import Spread, in_turn
+from clause_env.text.encoder import DEFAULT_ENCODER, Encoded, Encoder
 from clause_env.text.models import best_device, fast_dtype, first_line, load_pretrained
 
 if TYPE_CHECKING:
@@ -79,21 +81,35 @@ class SentenceEncoder(Encoder):
         with self._lock:
             return _forward(self._model, texts)
 
-    def _pooler(self, count: int) -> Callable[[list[str]], np.ndarray]:
+    @cached_property
+    def _quick_model(self) -> SentenceTransformer:
+        return self._load(fast_dtype())
+
+    def _pooled(self, texts: Sequence[str], in_bulk: bool) -> np.ndarray:
         if type(self).encode is not SentenceEncoder.encode:
-            return super()._pooler(count)
+            return super()._pooled(texts, in_bulk)
         with self._lock:
             # Short lists, such as relation names, stay in full precision, which is the same on every machine.
-            model = self._load(fast_dtype()) if count > SAVE_EVERY else self._model
-        batch, prompt = 256 if model.device.type == "cuda" else 16, _prompt(model, "document", "passage", "corpus")
+            model = self._quick_model if in_bulk else self._model
+            batch, prompt = 256 if model.device.type == "cuda" else 16, _prompt(model, "document", "passage", "corpus")
+            options = {"batch_size": batch, "prompt": prompt, "normalize_embeddings": True, "show_progress_bar": False}
+            return model.encode(list(texts), **options)
 
-        def pooled(texts: list[str]) -> np.ndarray:
-            with self._lock:
-                return model.encode(
-                    texts, batch_size=batch, prompt=prompt, normalize_embeddings=True, show_progress_bar=False
-                )
+    def spreading(self, spread: Spread) -> Spread:
+        """One GPU here is quicker than any likely number of cores elsewhere."""
+        return spread if type(self) is SentenceEncoder and best_device().type == "cpu" else in_turn
 
-        return pooled
+    def saved(self) -> Path:
+        """A folder with the model, for a machine that cannot download it."""
+        from sentence_transformers import SentenceTransformer
+
+        folder = cache_dir() / "encoders" / digest([self.identity])
+        with sole_writer(folder):
+            if not folder.exists():
+                with atomic_path(folder) as draft:
+                    model = load_pretrained(SentenceTransformer, self._source, device="cpu")
+                    model.save(str(draft), create_model_card=False)
+        return folder
 
 
 def _prompt(model: SentenceTransformer, *names: str) -> str | None:

@@ -70,7 +70,7 @@ class ClauseAECEnv(AECEnv):
     def reset(self, seed: int | None = None, options: dict | None = None) -> None:
         if seed is not None:
             self._random = seeding.np_random(seed)[0]
-        self.game.reset(self._random, options)
+        self.game.reset(self._random, options, seed is not None)
         self.agents = list(AGENTS)
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self._publish(0.0, self.game.info(), terminated=False, truncated=False)
@@ -92,9 +92,12 @@ class ClauseAECEnv(AECEnv):
         self.terminations = dict.fromkeys(AGENTS, terminated)
         self.truncations = dict.fromkeys(AGENTS, truncated)
         self.infos = {agent: dict(info) for agent in AGENTS}
+        if self.game.mask_in_info:
+            for number, agent in enumerate(AGENTS):
+                self.infos[agent]["action_mask"] = self.game.action_mask(number)
         self.agent_selection = AGENTS[self.game.episode.agent]
 
-    def observe(self, agent: str) -> dict[str, np.ndarray]:
+    def observe(self, agent: str) -> Any:
         return self.game.observation(AGENTS.index(agent))
 
     def state(self) -> np.ndarray:

@@ -39,15 +39,16 @@ class Flattener:
     def observation(self, observer: Observer, agent: int) -> dict[str, np.ndarray]:
         """An agent sees its choices only when it is to act."""
         episode = observer.episode
-        acting = agent == episode.agent
         parts = self._head(observer, agent)
-        if acting and not episode.done:
+        if agent == episode.agent and not episode.done:
             parts += self._rows(observer, episode.choices)
-        mask = self.action_mask(episode) if acting or episode.done else np.zeros(self.layout.action_count, np.int8)
+        mask = self.action_mask(episode, agent)
         return {"observation": _padded(parts, self.layout.observation_size, np.float32), "action_mask": mask}
 
-    def action_mask(self, episode: Episode) -> np.ndarray:
-        """The acting agent's legal actions. Once the episode is over, only STOP is unmasked."""
+    def action_mask(self, episode: Episode, agent: int) -> np.ndarray:
+        """Only the acting agent has legal actions. Once the episode is over, STOP is unmasked for all."""
+        if agent != episode.agent and not episode.done:
+            return np.zeros(self.layout.action_count, np.int8)
         legal = [_legal_cuts(choice.quotes) for choice in episode.choices] or [_legal_cuts(uncut(0))]
         return _padded(legal, self.layout.action_count, np.int8)
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from clause_env.budget import COST_NAMES, Budget, Overrides
+from clause_env.budget import Budget, Overrides
 from clause_env.data.catalog import load_dataset
 from clause_env.data.dataset import Dataset
 from clause_env.data.questions import Example, Gold, Question
@@ -28,13 +28,12 @@ from clause_env.text.encoder import DEFAULT_ENCODER
 from clause_env.views.features import Observer
 from clause_env.views.flat import Flattener
 from clause_env.views.forking import limit_threads_if_forked
+from clause_env.views.infos import Infos
 
 _BOUND = 20.0
 _LINKED_TOGETHER = 64
-_STEP_COSTS = ("edge_cost", "latency_cost", "token_cost")
 _RESET_OPTIONS = ("question", "caps", "prices")
 _WHOLE_NUMBERS = (int, np.integer, np.ndarray)
-_TOTALS = tuple(f"total_{name}" for name in COST_NAMES)
 
 # The environments of one process, such as those of a vector environment, share these.
 _shared_dataset = cache(load_dataset)
@@ -62,6 +61,8 @@ class Game:
         min_picks: The Curator may not stop before this many picks, while one fits the cap.
         numeric_info: Makes `info` flat and numeric, with the same keys at every step, for libraries that stack it.
         operators: False leaves the paper's moves alone.
+        targets: Limits on the mean costs, for `info["cost"]` and `info["within_targets"]`.
+        mask_in_info: Makes the observation a plain Box, with the mask as `info["action_mask"]`.
     """
 
     def __init__(
@@ -80,10 +81,13 @@ class Game:
         min_picks: int = Rules.min_picks,
         numeric_info: bool = False,
         operators: bool = True,
+        targets: Overrides = None,
+        mask_in_info: bool = False,
     ) -> None:
         limit_threads_if_forked()
         self._numeric_info = numeric_info
-        self._budget = Budget().override(caps, prices)
+        self.mask_in_info = mask_in_info
+        self._budget = self._usual_budget = Budget().override(caps, prices)
         dataset = _shared_dataset(dataset, data) if isinstance(dataset, str) else dataset
         self._examples = dataset.split(split)
         if dataset.claims:
@@ -101,7 +105,9 @@ class Game:
             min_picks=min_picks,
         )
         self._queries: dict[int, Query] = {}
-        self._gold: Gold | None = None
+        self._example: Example | None = None
+        self.groups = sorted({example.group for example in self._examples})
+        self._infos = Infos(numeric_info, targets, self.groups)
         self._observer: Observer | None = None
         self._flattener = Flattener(self._task.rules, self._task.linker.terms)
         self.layout = self._flattener.layout
@@ -135,26 +141,30 @@ class Game:
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.layout.action_count)
 
-    def observation_space(self) -> spaces.Dict:
+    def observation_space(self) -> spaces.Space:
+        if self.mask_in_info:
+            return _box(self.layout.observation_size)
         mask = spaces.Box(0, 1, (self.layout.action_count,), np.int8)
         return spaces.Dict(observation=_box(self.layout.observation_size), action_mask=mask)
 
-    def reset(self, random: np.random.Generator, options: Mapping[str, Any] | None) -> None:
+    def reset(self, random: np.random.Generator, options: Mapping[str, Any] | None, seeded: bool) -> None:
         limit_threads_if_forked()
         options = options or {}
         # PettingZoo's API tests pass a key called "options".
         if unknown := [key for key in options if key not in (*_RESET_OPTIONS, "options")]:
             raise ClauseError(f"unknown reset option {unknown[0]!r}; choose from {', '.join(_RESET_OPTIONS)}")
-        budget = self._budget.override(options.get("caps"), options.get("prices"))
+        # An autoreset has neither a seed nor options, and must not lose the budget.
+        if options or seeded:
+            self._budget = self._usual_budget.override(options.get("caps"), options.get("prices"))
         asked = options.get("question")
         if asked is None:
             asked = int(random.integers(len(self._examples)))
         if isinstance(asked, Integral):
-            query, self._gold = self._known_query(int(asked)), self._examples[int(asked)].gold
+            query, self._example = self._known_query(int(asked)), self._examples[int(asked)]
         else:
-            question, self._gold = self._parse(asked)
+            question, self._example = self._parse(asked)
             query = self._task.linker.link([question])[0]
-        self._observer = Observer(Episode(self._task.rules, query, budget))
+        self._observer = Observer(Episode(self._task.rules, query, self._budget))
 
     def _known_query(self, index: int) -> Query:
         if not 0 <= index < len(self._examples):
@@ -166,15 +176,15 @@ class Game:
             self._queries.update(enumerate(_linked(self._task.linker, block), first))
         return self._queries[index]
 
-    def _parse(self, asked: object) -> tuple[Question, Gold | None]:
+    def _parse(self, asked: object) -> tuple[Question, Example | None]:
         match asked:
-            case Example(question, gold, _):
-                return question, gold
+            case Example():
+                return asked.question, asked
             case {"question": str(text), "answers": [*answers]}:
-                return Question(text), Gold(tuple(answers))
+                return Question(text), Example(Question(text), Gold(tuple(answers)))
             case str(text):
                 known = (example for example in self._examples if example.question.text == text)
-                return next((example[:2] for example in known), (Question(text), None))
+                return next(((example.question, example) for example in known), (Question(text), None))
         raise ClauseError(f'a question is an index, a text, an Example or {{"question", "answers"}}; got {asked!r}')
 
     def step(self, action: object) -> tuple[float, dict[str, Any]]:
@@ -183,35 +193,28 @@ class Game:
         if not isinstance(action, _WHOLE_NUMBERS) or getattr(action, "shape", None):
             raise ClauseError(f"an action is one whole number; got {action!r}")
         costs = episode.step(int(action)) if episode.moves or not episode.done else (0, 0, 0)
-        reward, info = -sum(map(mul, episode.budget.prices, costs)), self.info(costs)
+        reward, info = -sum(map(mul, episode.budget.prices, costs)), self._infos.of_step(episode, costs)
         if episode.done:
-            if not self._numeric_info:
-                info["context"] = episode.context.text
-            if self._gold is not None:
-                info["task_reward"] = float(self._task.reward([episode.query.text], [episode.context], [self._gold])[0])
+            info |= self._infos.of_ending(episode, self._example.group if self._example else "")
+            if self._example:
+                info |= self._task.scores(episode, self._example.gold)
                 reward += info["task_reward"]
         return float(reward), info
 
-    def info(self, costs: tuple[int, int, int] = (0, 0, 0)) -> dict[str, Any]:
-        episode = self.episode
-        info: dict[str, Any] = dict(zip(_STEP_COSTS, costs, strict=True))
-        if self._numeric_info:
-            info.update(zip(_TOTALS, episode.spent, strict=True), task_reward=0.0)
-        else:
-            info["totals"] = dict(zip(COST_NAMES, episode.spent, strict=True))
-        info["decisions"] = len(episode.moves)
-        info["inspected_edges"] = episode.frontier.inspected
-        return info
+    def info(self) -> dict[str, Any]:
+        return self._infos.of_step(self.episode, (0, 0, 0))
 
     def acting_label(self) -> str | int:
         """How `info` names the agent whose turn it is."""
         return self.episode.agent if self._numeric_info else AGENTS[self.episode.agent]
 
-    def action_mask(self) -> np.ndarray:
-        return self._flattener.action_mask(self.episode)
+    def action_mask(self, agent: int | None = None) -> np.ndarray:
+        """By default the acting agent's."""
+        return self._flattener.action_mask(self.episode, self.episode.agent if agent is None else agent)
 
-    def observation(self, agent: int) -> dict[str, np.ndarray]:
-        return self._flattener.observation(self.observer, agent)
+    def observation(self, agent: int) -> Any:
+        observation = self._flattener.observation(self.observer, agent)
+        return observation["observation"] if self.mask_in_info else observation
 
     def state(self) -> np.ndarray:
         return self._flattener.state(self.observer)

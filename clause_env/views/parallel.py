@@ -48,6 +48,6 @@ class ClauseParallelEnv(turn_based_aec_to_parallel_wrapper):
     def _complete(self, observations: ByAgent, infos: ByAgent, illegal: bool) -> None:
         for agent, observation in observations.items():
             # A policy has to draw an action for the waiting agents too, and cannot draw from an empty mask.
-            if not observation["action_mask"].any():
-                observation["action_mask"][STOP_ACTION] = 1
+            if not (mask := (infos[agent] if self.game.mask_in_info else observation)["action_mask"]).any():
+                mask[STOP_ACTION] = 1
             infos[agent].update(active_agent=self.game.acting_label(), illegal_action=illegal)

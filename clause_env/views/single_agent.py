@@ -11,7 +11,7 @@ from clause_env.views.game import Game
 from clause_env.views.leniency import playable
 from clause_env.views.rendering import RENDER_MODES, checked_render_mode, show
 
-Observation = dict[str, np.ndarray]
+Observation = Any  # A dict of arrays or, with `mask_in_info`, one array.
 
 
 class ClauseEnv(gymnasium.Env):
@@ -29,12 +29,13 @@ class ClauseEnv(gymnasium.Env):
         self.layout = self.game.layout
         self.action_space = self.game.action_space()
         self.observation_space = self.game.observation_space()
+        self.state_space = self.game.state_space
         self._strict = strict
         self._mask = np.zeros(self.layout.action_count, np.bool_)
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self.game.reset(self.np_random, options)
+        self.game.reset(self.np_random, options, seed is not None)
         return self._observe(self.game.info() | {"illegal_action": False})
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -50,10 +51,16 @@ class ClauseEnv(gymnasium.Env):
         """The legal actions, under the name that sb3-contrib looks for."""
         return self._mask
 
+    def state(self) -> np.ndarray:
+        """For a central critic, as in the PettingZoo view."""
+        return self.game.state()
+
     def render(self) -> Any:
         return show(self.game.episode, self.render_mode)
 
     def _observe(self, info: dict[str, Any]) -> tuple[Observation, dict[str, Any]]:
         observation = self.game.observation(self.game.episode.agent)
-        self._mask = observation["action_mask"].astype(bool)
+        if self.game.mask_in_info:
+            info["action_mask"] = self.game.action_mask()
+        self._mask = (info if self.game.mask_in_info else observation)["action_mask"].astype(bool)
         return observation, info | {"agent": self.game.acting_label()}

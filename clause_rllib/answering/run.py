@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,8 +14,8 @@ from safetensors.torch import save
 from xxhash import xxh3_64
 
 from clause_env.budget import Costs
-from clause_env.data.dataset import Dataset
-from clause_env.data.questions import Example, limited, read_examples, write_examples
+from clause_env.data.dataset import Dataset, read_splits, write_content
+from clause_env.data.questions import Example, limited, read_examples
 from clause_env.errors import ClauseError
 from clause_env.files import atomic_path, read_manifest, write_json
 from clause_env.graph.store import Graph
@@ -48,7 +48,7 @@ class Run:
             self.path = upgraded_run(self.path, self.dataset, self.sample, self.settings)
             self.settings = Run(self.path).settings
         self.policy_path = self.path / "policy.safetensors"
-        self.checkpoint_path = self.path / "checkpoint.pkl"
+        self.checkpoint_path = self.path / "checkpoint.safetensors"
         self.verdict_path = self.path / "verdict.safetensors"
 
     @classmethod
@@ -59,10 +59,10 @@ class Run:
         if dataset.claims != settings.claims:
             raise ClauseError("a data set of claims needs settings for claims, and no other does; see default_settings")
         with atomic_path(path.resolve()) as draft:
-            shutil.copytree(dataset.graph.path, draft / "graph", ignore=shutil.ignore_patterns(".*"))
-            write_examples(draft / "train.jsonl", limited(dataset.train, settings.max_questions))
-            write_examples(draft / "validation.jsonl", limited(dataset.validation, MAX_VALIDATION_QUESTIONS))
-            write_examples(draft / "test.jsonl", dataset.test)
+            train, validation = limited(dataset.train, settings.max_questions), dataset.validation
+            write_content(
+                draft, replace(dataset, train=train, validation=limited(validation, MAX_VALIDATION_QUESTIONS))
+            )
             about = {"dataset": dataset.name, "sample": dataset.sample, "settings": settings.to_json()}
             write_json(draft / "run.json", {"format": RUN_FORMAT, **about})
         return cls(path)
@@ -98,6 +98,17 @@ class Run:
             claims=() if settings.claims else None,
             operators=settings.operators,
         )
+
+    def content(self) -> Dataset:
+        """The data set that it holds."""
+        return Dataset(self.dataset, self.graph, *read_splits(self.path), self.settings.claims, self.sample)
+
+    def train_reader(self) -> None:
+        """Claims need a reader that is trained on them. That is done once."""
+        if self.settings.claims and not self.verdict_path.exists():
+            task = Task(self.graph, encoder=self.settings.encoder, reader=VERDICT, claims=self.examples("train"))
+            with atomic_path(self.verdict_path) as draft:
+                shutil.copyfile(str(task.reader_name).removeprefix(VERDICT_PREFIX), draft)
 
     def examples(self, split: str) -> list[Example]:
         return read_examples(self.path / f"{split}.jsonl")

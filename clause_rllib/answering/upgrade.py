@@ -11,8 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from clause_env.data.dataset import Dataset
-from clause_env.data.questions import read_examples
+from clause_env.data.dataset import Dataset, read_splits
 from clause_env.errors import ClauseError
 from clause_env.files import cache_dir, digest, file_digest
 from clause_env.graph.store import Graph
@@ -47,8 +46,7 @@ def upgraded_run(path: Path, name: str, sample: str, settings: Settings) -> Path
 
 
 def _create(old: Path, new: Path, name: str, sample: str, settings: Settings) -> None:
-    train, validation, test = (read_examples(old / f"{split}.jsonl") for split in ("train", "validation", "test"))
-    dataset = Dataset(name, Graph(old / "graph"), train, validation, test, settings.claims, sample)
+    dataset = Dataset(name, Graph(old / "graph"), *read_splits(old), settings.claims, sample)
     if settings.warm_start:
         # There are more moves to tell apart than the old settings allowed for.
         settings = replace(settings, warm_start=max(settings.warm_start, default_settings(dataset).warm_start))

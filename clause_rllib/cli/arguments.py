@@ -56,7 +56,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 def _add_train(parser: argparse.ArgumentParser) -> None:
     source = parser.add_argument_group("what to train on")
     source.add_argument(
-        "dataset", nargs="?", help="world (the default), metaqa, hotpotqa, factkg or py:MODULE:FUNCTION"
+        "dataset", nargs="?", help="world (the default), metaqa, hotpotqa, hotpotqa-full, factkg or py:MODULE:FUNCTION"
     )
     source.add_argument("--data", type=Path, metavar="DIR", help="one folder per data set (default: $CLAUSE_DATA)")
     _add_graph(source)
@@ -84,14 +84,15 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--address", metavar="HOST:PORT", help="a Ray cluster that this machine is in, or auto")
     where.add_argument("--runners", type=int, metavar="N", help="processes that sample; 0 samples in this one")
     where.add_argument("--learners", type=int, metavar="N", help="processes that learn; 0 learns in this one")
-    where.add_argument("--gpus", type=float, metavar="X", help="GPUs for each learner")
+    where.add_argument("--gpus", type=float, metavar="X", help="GPUs for each learner; 0 keeps all work off them")
+    where.add_argument("--runner-gpus", type=float, metavar="X", help="GPUs for each runner, for a reader's reward")
 
 
 def _add_eval(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN")
     parser.add_argument("--questions", type=Path, metavar="FILE", help="default: the run's test set")
     parser.add_argument("--limit", type=int, metavar="N", help="a fixed random sample of this many questions")
-    methods = "clause (the default), or a baseline: none, bm25, dense, hybrid, khop, ppr, pcst or react"
+    methods = "clause (the default); none, bm25, dense, hybrid, khop, ppr, pcst or react; or py:MODULE:CLASS"
     parser.add_argument("--method", default="clause", metavar="NAME", help=methods)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     _add_graph(parser.add_argument_group("another graph, such as an updated one"))
@@ -120,6 +121,8 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reader", metavar="NAME", help="path, hf:MODEL, openai:MODEL or py:MODULE:CLASS")
     parser.add_argument("--metric", choices=("em", "f1", "support_f1", "joint_f1"), default="em", help="to plot")
     parser.add_argument("--cost", choices=list(CAP_OPTIONS), default="tokens", help="to plot it against")
+    parser.add_argument("--address", metavar="HOST:PORT", help="a Ray cluster that this machine is in, or auto")
+    parser.add_argument("--gpus", type=float, default=0, metavar="X", help="GPUs for each trial, such as 1 or 0.25")
 
 
 def _add_graph(group: argparse._ArgumentGroup) -> None:

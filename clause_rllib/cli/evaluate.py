@@ -29,5 +29,6 @@ def run(options: Namespace) -> None:
     budget = retriever.budget.override(chosen(options, CAP_OPTIONS), chosen(options, PRICE_OPTIONS))
     sample = limited(examples, options.limit)
     method = Methods(retriever).get(options.method, budget)
-    summary = evaluate(method, retriever.reader, sample, budget, guess=options.method != "clause").summary()
+    scores = evaluate(method, retriever.reader, sample, budget, guess=options.method != "clause")
+    summary = scores.summary(trained.settings.targets)
     print(json.dumps(summary) if options.json else format_scores(summary))

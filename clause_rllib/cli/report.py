@@ -20,6 +20,7 @@ _COLUMNS = (
     "edges",
     "steps",
     "tokens",
+    "within_targets",
     "violations",
 )
 

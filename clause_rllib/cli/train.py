@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -46,19 +47,26 @@ def run(options: Namespace) -> None:
     _show_results(trained)
 
 
+def _hide_unwanted_gpus(settings: Settings) -> None:
+    """From the encoder and the reader too, which otherwise take any that they find."""
+    if settings.gpus == 0 and not settings.runner_gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 def _existing_run(options: Namespace) -> Run:
     trained = Run(options.out or _latest_folder(source_name(options)))
     asked = apply_options(trained.settings, options)
     trained.settings = replace(trained.settings, **{name: getattr(asked, name) for name in PLACEMENT})
     if asked != trained.settings:
         raise ClauseError(f"--resume continues with the settings in {trained.path / 'run.json'}; it cannot change them")
+    _hide_unwanted_gpus(trained.settings)
     if not has_source(trained, options):
         raise ClauseError(f"--resume continues on the graph and questions in {trained.path}; it cannot change them")
     return trained
 
 
 def _new_run(options: Namespace) -> Run:
-    apply_options(Settings(), options)  # Report a bad option before the slow part.
+    _hide_unwanted_gpus(apply_options(Settings(), options))  # This also reports a bad option before the slow part.
     if options.out:
         require_unused(options.out)
     dataset = chosen_dataset(options)
@@ -104,7 +112,9 @@ def apply_options(settings: Settings, options: Namespace) -> Settings:
 def _show_results(trained: Run) -> None:
     retriever = Retriever(trained)
     examples = limited(trained.examples("test"), _QUESTIONS_READ_BY_A_MODEL if retriever.reader.free_text else None)
-    summary = evaluate(clause_method(retriever), retriever.reader, examples, retriever.budget).summary()
+    summary = evaluate(clause_method(retriever), retriever.reader, examples, retriever.budget).summary(
+        trained.settings.targets
+    )
     write_json(trained.path / SCORES_FILE, summary)
     print(f"\nTest scores\n{format_scores(summary)}\n")
     sample = Question(trained.sample) if trained.sample else _plainest(examples)

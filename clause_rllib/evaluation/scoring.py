@@ -46,15 +46,21 @@ class Evaluation:
     groups: np.ndarray
     seconds: float
 
-    def summary(self) -> dict[str, Any]:
-        summary = self._means(np.ones(len(self.groups), bool)) | {"seconds": round(self.seconds, 2)}
+    def summary(self, targets: Costs | None = None) -> dict[str, Any]:
+        """With `targets`, also the share of questions whose three costs are all within them."""
+        columns = dict(self.columns)
+        if targets:
+            within = [columns[name] <= target for name, target in zip(COST_NAMES, targets, strict=True)]
+            columns["within_targets"] = np.where(np.logical_and.reduce(within), 100.0, 0.0)
+        summary = _means(columns, np.ones(len(self.groups), bool)) | {"seconds": round(self.seconds, 2)}
         if len(names := sorted(set(self.groups.tolist()))) > 1:
-            summary["groups"] = {name: self._means(self.groups == name) for name in names}
+            summary["groups"] = {name: _means(columns, self.groups == name) for name in names}
         return summary
 
-    def _means(self, rows: np.ndarray) -> dict[str, Any]:
-        means = {name: round(float(np.nanmean(column[rows])), 2) for name, column in self.columns.items()}
-        return {"questions": int(rows.sum()), **means, "violations": int(self.columns["violations"][rows].sum())}
+
+def _means(columns: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]:
+    means = {name: round(float(np.nanmean(column[rows])), 2) for name, column in columns.items()}
+    return {"questions": int(rows.sum()), **means, "violations": int(columns["violations"][rows].sum())}
 
 
 def evaluate(

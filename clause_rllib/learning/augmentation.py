@@ -9,6 +9,7 @@ from functools import reduce
 from typing import cast
 
 from clause_env.data.questions import Example, Gold
+from clause_env.errors import ClauseError
 from clause_env.generation.unanswerable import extra_examples
 from clause_env.graph.store import Graph
 from clause_env.linking.entities import unmarked
@@ -17,17 +18,33 @@ from clause_env.linking.query import Query
 from clause_env.program import operators as op
 from clause_env.program.steps import moves_of
 from clause_env.rules.operators import OperatorFrontier
+from clause_env.spreading import Spread, in_turn
+from clause_env.task import Task
 from clause_rllib.learning.fitting import Plan
 from clause_rllib.learning.nesting import nested
 from clause_rllib.learning.plans import find_plans
 from clause_rllib.learning.rewording import reworded
 from clause_rllib.learning.workload import Workload
+from clause_rllib.settings import Settings
 
 _DEAD_END_SHARE, _TOPICS_TRIED, _MAX_ENDS = 0.2, 30, 200
 _COPIES_OF_FEW, _ENOUGH_COPIES, _NESTED = 6, 3000, 2000
 
 
-def augmented(workload: Workload, linker: Linker, examples: Sequence[Example], taught: int) -> Workload:
+def training_workload(
+    task: Task, examples: Sequence[Example], settings: Settings, spread: Spread = in_turn
+) -> Workload:
+    workload = Workload.link(task, examples, spread)
+    if not any(query.anchors or query.wording.named_stems for query in workload.queries):
+        raise ClauseError("no training question names anything in the graph; do the two belong together?")
+    if settings.augment and task.rules.form.lists:
+        return augmented(workload, task.linker, examples, max(settings.warm_start // 2, 1), spread)
+    return workload
+
+
+def augmented(
+    workload: Workload, linker: Linker, examples: Sequence[Example], taught: int, spread: Spread = in_turn
+) -> Workload:
     """With careless copies of its questions, generated ones, and ones that have no answer.
 
     The programs of up to `taught` of its own questions are found here, because their copies share them.
@@ -41,13 +58,13 @@ def augmented(workload: Workload, linker: Linker, examples: Sequence[Example], t
     extras += map(unmarked, marked)
     answerable = [index for index, gold in enumerate(workload.golds) if gold.answers or gold.steps]
     asked = sorted(random.Random(0).sample(answerable, min(taught, len(answerable))))
-    plans = {index: list[Plan]() for index in answerable} | find_plans(workload, asked)
+    plans = {index: list[Plan]() for index in answerable} | find_plans(workload, asked, spread)
     extras += nested(linker.graph, workload.queries, plans, _NESTED if workload.given < _ENOUGH_COPIES else 0)
-    queries = [*workload.queries, *linker.link([example.question for example in extras], keep=True)]
+    queries = [*workload.queries, *linker.link([example.question for example in extras], keep=True, spread=spread)]
     golds = [*workload.golds, *(example.gold for example in extras)]
     dead_ends = list(_dead_ends(workload, plans, topics))
     copies = max(workload.given, min(_COPIES_OF_FEW * workload.given, _ENOUGH_COPIES))
-    for index, query in reworded(workload.queries, linker, copies):
+    for index, query in reworded(workload.queries, linker, copies, spread):
         if index in plans:
             plans[len(queries)] = plans[index]
         queries.append(query)

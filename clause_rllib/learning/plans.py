@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -18,6 +18,7 @@ from clause_env.program.steps import NOTHING, Step
 from clause_env.progress import progress_bar
 from clause_env.rules.episode import Rules
 from clause_env.rules.trails import Offer
+from clause_env.spreading import Spread, in_parts, in_turn
 from clause_rllib.learning.fitting import Plan, either_way
 from clause_rllib.learning.following import plans_along
 from clause_rllib.learning.search import search
@@ -26,26 +27,25 @@ from clause_rllib.learning.workload import Workload
 Route = tuple[Step, ...]
 
 _SEARCHES_PER_WORDING, _MAX_CANDIDATES = 6, 24
+_FOLLOWED_TOGETHER, _WORDINGS_TOGETHER = 512, 8
 _NEARLY_ALL = 0.9
 _SMALL_NUMBER = 20
 _ROUNDS, _PRIOR_WEIGHT, _ALIGNMENT_WEIGHT, _VOTE_WEIGHT, _AS_GOOD = 6, 2.5, 0.6, 2.0, 0.05
 
 
-def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[Plan]]:
+def find_plans(workload: Workload, questions: Iterable[int], spread: Spread = in_turn) -> dict[int, list[Plan]]:
     """The programs that best explain each question's answers; none where no program comes close or can be trusted.
 
     A wrong program often fits one question by chance, but seldom all that share its wording or its words.
     """
-    by_wording, plans = defaultdict(list), {}
-    for question in progress_bar("following programs", list(questions)):
-        gold = workload.golds[question]
-        if (gold.steps or gold.relations) and (known := _known_plans(workload.rules, workload.queries[question], gold)):
-            plans[question] = known
-        elif not gold.steps:
+    golds, questions, by_wording = workload.golds, list(questions), defaultdict(list)
+    annotated = in_parts([q for q in questions if golds[q].steps or golds[q].relations], _FOLLOWED_TOGETHER)
+    plans = _gathered("following programs", spread(_follow, workload, annotated), len(annotated))
+    for question in questions:
+        if question not in plans and not golds[question].steps:
             by_wording[workload.queries[question].wording.text].append(question)
-    candidates: dict[int, list[Plan]] = {}
-    for group in progress_bar("finding programs", by_wording.values()):
-        candidates |= _search_together(workload, group)
+    groups = in_parts(list(by_wording.values()), _WORDINGS_TOGETHER)
+    candidates = _gathered("finding programs", spread(_search, workload, groups), len(groups))
     likeliest = {q: _whole_if_any(workload.queries[q], own)[:_MAX_CANDIDATES] for q, own in candidates.items() if own}
     found = _best_explanations(workload, likeliest)
     support = Counter(route for own in found.values() for route in {plan.route for plan in own})
@@ -53,6 +53,18 @@ def find_plans(workload: Workload, questions: Iterable[int]) -> dict[int, list[P
         query, gold = workload.queries[question], workload.golds[question]
         plans[question] = [plan for plan in own if _is_trusted(plan, query, gold, support[plan.route])]
     return plans
+
+
+def _gathered(label: str, parts: Iterable[dict[int, list[Plan]]], count: int) -> dict[int, list[Plan]]:
+    return {question: own for part in progress_bar(label, parts, total=count) for question, own in part.items()}
+
+
+def _follow(workload: Workload, questions: Sequence[int]) -> dict[int, list[Plan]]:
+    return {q: own for q in questions if (own := _known_plans(workload.rules, workload.queries[q], workload.golds[q]))}
+
+
+def _search(workload: Workload, groups: Sequence[list[int]]) -> dict[int, list[Plan]]:
+    return {question: own for group in groups for question, own in _search_together(workload, group).items()}
 
 
 def _known_plans(rules: Rules, query: Query, gold: Gold) -> list[Plan]:

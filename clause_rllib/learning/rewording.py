@@ -15,6 +15,7 @@ from clause_env.linking.entities import MASK
 from clause_env.linking.linker import Linker
 from clause_env.linking.query import Query
 from clause_env.linking.rarity import FUNCTION_WORD_RARITY, rarity
+from clause_env.spreading import Spread
 
 _COPIES_PER_WORDING, _MAX_WORDINGS = 20, 8000
 _WORDS_WITH_SYNONYMS = 1000
@@ -39,7 +40,7 @@ _SMALL_WORDS = (
 )
 
 
-def reworded(queries: Sequence[Query], linker: Linker, count: int) -> list[tuple[int, Query]]:
+def reworded(queries: Sequence[Query], linker: Linker, count: int, spread: Spread) -> list[tuple[int, Query]]:
     """Up to `count` of the queries, by position, each with a few slips in its wording."""
     chance, stray_words = random.Random(0), top_n_list("en", 1500)[100:]
     used = Counter(word for query in queries for word in query.wording.text.split() if word.isalpha() and word != MASK)
@@ -54,7 +55,7 @@ def reworded(queries: Sequence[Query], linker: Linker, count: int) -> list[tuple
             chosen.append((index, known[-1]))
         elif known:
             chosen.append((index, chance.choice(known)))
-    encoded = linker.wordings([text for _, text in chosen], keep=True)
+    encoded = linker.wordings([text for _, text in chosen], keep=True, spread=spread)
     # A copy keeps its source's text, by which questions vote together on their relation path.
     wordings = {
         text: replace(encoded[text], text=source, negated=is_negated(source))

@@ -46,8 +46,8 @@ class Teacher(Protocol):
 class ProgramTeacher:
     """Follows any of a question's plans. Where the budget is tight it uses a rule of thumb, which RL then refines."""
 
-    def __init__(self, graph: Graph, plans: Sequence[Plan]) -> None:
-        self._graph, self._plans = graph, plans
+    def __init__(self, plans: Sequence[Plan]) -> None:
+        self._plans = plans
         self._courses: dict[Budget, list[tuple[list[op.Program], tuple[int, ...]]]] = {}
 
     def accepts(self, episode: Episode) -> list[int]:
@@ -104,7 +104,7 @@ class ProgramTeacher:
             for plan in self._plans:
                 moves, sizes = moves_of(plan.program), plan.sizes
                 is_dear = sizes[0] > DEAR_HOP and sizes[0] * budget.prices.edges > budget.prices.steps + _WORTH_A_SCAN
-                if (is_dear or sizes[0] > budget.caps.edges) and (scanned := _by_scanning(self._graph, plan)):
+                if (is_dear or sizes[0] > budget.caps.edges) and (scanned := _by_scanning(episode.rules.graph, plan)):
                     moves, sizes = moves_of(scanned), (0, 0, *sizes[1:])
                 self._courses[budget].append((moves, sizes))
         return self._courses[budget]
@@ -134,7 +134,6 @@ class SentenceTeacher:
             wanted = [n for n in sentences if any(holds_answer(graph.name(n), answer) for answer in gold.answers)]
             scores = query.text_scores
             wanted = sorted(wanted, key=lambda node: -scores.relevance[scores.rows[node]])[:2]
-        self._graph = graph
         self.sentences = set(wanted)
 
     def accepts(self, episode: Episode) -> list[int]:
@@ -149,7 +148,7 @@ class SentenceTeacher:
 
     def _openings(self, episode: Episode, choices: list[Move]) -> list[int]:
         missing = self.sentences - {edge[2] for fan in episode.fans for edge in fan.edges}
-        wanted = missing | {self._graph.passage(sentence) for sentence in missing}
+        wanted = missing | {episode.rules.graph.passage(sentence) for sentence in missing}
         return [i for i, c in enumerate(choices) if isinstance(c, Add) and c.subject in wanted]
 
     def width(self, episode: Episode, choice: Move) -> float:
@@ -159,11 +158,14 @@ class SentenceTeacher:
 class ClaimTeacher:
     """Makes the usual checks of a claim, on its annotated relations where it has any."""
 
-    def __init__(self, graph: Graph, query: Query, gold: Gold) -> None:
-        self._complete = {trail.program for trail in usual_checks(graph, query, gold.relations)}
-        self._begun = {move for program in self._complete for move in moves_of(program)}
+    def __init__(self, gold: Gold) -> None:
+        self._relations, self._complete, self._begun = gold.relations, set[op.Program](), set[op.Program]()
 
     def accepts(self, episode: Episode) -> list[int]:
+        if not episode.moves:
+            checks = usual_checks(episode.rules.graph, episode.query, self._relations)
+            self._complete = {trail.program for trail in checks}
+            self._begun = {move for program in self._complete for move in moves_of(program)}
         choices = list(enumerate(episode.choices))
         if episode.agent == CURATOR:
             return [i for i, c in choices if isinstance(c, Select) and c.trail.program in self._complete]

@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 
 from clause_env.budget import COST_NAMES, Budget, Costs
+from clause_env.spreading import Spread, in_parts, in_turn
 from clause_rllib.learning.workload import Workload, varied_budget
 from clause_rllib.policy.actors import Actors
 from clause_rllib.policy.play import Team, collector_paused, play
 from clause_rllib.settings import Settings
 
 _OVERSPEND_PENALTY, _SAMPLING_ERROR = 2.0, 0.02
-_MIN_VARIED_EPISODES = 600
+_MIN_VARIED_EPISODES, _PLAYED_TOGETHER = 600, 256
 _SETTLING_QUESTIONS, _SETTLING_STEPS, _SETTLING_RANGE = 2000, 7, 1.5
 _FIRST_MULTIPLIER, _FIRST_RANGE = 0.1, 4.0
 
 
-def validate(actors: Actors, prices: Costs, workload: Workload, settings: Settings) -> dict[str, float]:
+def validate(
+    actors: Actors, prices: Costs, workload: Workload, settings: Settings, spread: Spread = in_turn
+) -> dict[str, float]:
     """The greedy policy's reward and mean costs under the default budget, and a `score` to choose checkpoints by.
 
     The score blends that reward, less a penalty for missing a target, with the priced reward under a fixed set of
     varied budgets, in the proportions of training.
     """
     count = len(workload.queries)
-    reward, costs = outcomes(actors, workload, np.arange(count), [Budget(settings.caps, prices)] * count)
+    reward, costs = outcomes(actors, workload, np.arange(count), [Budget(settings.caps, prices)] * count, spread)
     means = costs.mean(axis=0)
     score = reward.mean()
     score -= (
@@ -34,13 +40,17 @@ def validate(actors: Actors, prices: Costs, workload: Workload, settings: Settin
     if settings.varied_share:
         random, questions = np.random.default_rng(0), np.resize(np.arange(count), max(count, _MIN_VARIED_EPISODES))
         budgets = [varied_budget(Budget(settings.caps), random) for _ in questions]
-        varied, spent = outcomes(actors, workload, questions, budgets)
+        varied, spent = outcomes(actors, workload, questions, budgets, spread)
         priced = varied - (spent * [budget.prices for budget in budgets]).sum(axis=1)
         score += settings.varied_share * (priced.mean() - score)
-    return {"score": float(score), "reward": float(reward.mean()), **dict(zip(COST_NAMES, means.tolist(), strict=True))}
+    shares = {"reward": reward.mean(), "within_targets": (costs <= settings.targets).all(axis=1).mean()}
+    scores = {"score": score, **shares, **dict(zip(COST_NAMES, means, strict=True))}
+    return {name: float(value) for name, value in scores.items()}
 
 
-def settle_prices(actors: Actors, prices: Costs, workload: Workload, settings: Settings) -> Costs:
+def settle_prices(
+    actors: Actors, prices: Costs, workload: Workload, settings: Settings, spread: Spread = in_turn
+) -> Costs:
     """The lowest multiple of the learned prices at which the greedy policy meets the targets on training questions.
 
     The multipliers hold the *sampling* policy to the targets. Near them it often mixes a cheap and a dear plan,
@@ -51,7 +61,8 @@ def settle_prices(actors: Actors, prices: Costs, workload: Workload, settings: S
     questions = np.random.default_rng(0).permutation(workload.given)[:_SETTLING_QUESTIONS]
 
     def mean_costs(prices: Costs) -> np.ndarray:
-        return outcomes(actors, workload, questions, [Budget(settings.caps, prices)] * len(questions))[1].mean(axis=0)
+        budgets = [Budget(settings.caps, prices)] * len(questions)
+        return outcomes(actors, workload, questions, budgets, spread)[1].mean(axis=0)
 
     low, high = -_SETTLING_RANGE, _SETTLING_RANGE
     if not any(prices):
@@ -79,11 +90,18 @@ def _overspend(mean_costs: np.ndarray, settings: Settings) -> float:
     return float(max(excess.mean(), 0) if settings.trainer == "rcpo" else excess.clip(min=0).sum())
 
 
-@collector_paused()
 def outcomes(
-    actors: Actors, workload: Workload, questions: np.ndarray, budgets: list[Budget]
+    actors: Actors, workload: Workload, questions: np.ndarray, budgets: list[Budget], spread: Spread = in_turn
 ) -> tuple[np.ndarray, np.ndarray]:
     """The greedy policy's reward and costs on each question."""
-    episodes = workload.episodes(questions, budgets)
+    parts = in_parts(list(zip(questions.tolist(), budgets, strict=True)), _PLAYED_TOGETHER)
+    table = np.concatenate(list(spread(partial(_outcomes, actors), workload, parts)))
+    return table[:, 0], table[:, 1:]
+
+
+@collector_paused()
+def _outcomes(actors: Actors, workload: Workload, asked: Sequence[tuple[int, Budget]]) -> np.ndarray:
+    questions = [question for question, _ in asked]
+    episodes = workload.episodes(questions, [budget for _, budget in asked])
     play(episodes, Team(actors, episodes))
-    return np.array(workload.rewards(questions, episodes)), np.array([episode.spent for episode in episodes])
+    return np.column_stack([workload.rewards(questions, episodes), [episode.spent for episode in episodes]])

@@ -17,6 +17,8 @@ from clause_env.errors import ClauseError
 from clause_env.linking.query import Query, Wording
 from clause_env.rewards import Reward
 from clause_env.rules.episode import Episode, Rules
+from clause_env.rules.passages import PassageFrontier
+from clause_env.spreading import Spread, in_turn
 from clause_env.task import Task
 from clause_env.views.features import feature_names
 from clause_rllib.policy.actors import Architecture
@@ -42,18 +44,13 @@ class Workload:
     plans: Mapping[int, Sequence[Plan]] = field(default_factory=dict)  # Those that are known already, by question.
 
     @classmethod
-    def link(cls, task: Task, examples: Sequence[Example]) -> Workload:
-        queries = task.linker.link([example.question for example in examples], keep=True)
+    def link(cls, task: Task, examples: Sequence[Example], spread: Spread = in_turn) -> Workload:
+        queries = task.linker.link([example.question for example in examples], keep=True, spread=spread)
         return cls(task.rules, queries, [e.gold for e in examples], task.reward, len(examples))
 
     @cached_property
-    def _wordings(self) -> list[Wording]:
+    def wordings(self) -> list[Wording]:
         return [query.wording for query in self.queries]
-
-    def architecture(self, settings: Settings) -> Architecture:
-        query = self.queries[0]
-        size, features = len(query.wording.pooled), len(feature_names(self.rules))
-        return Architecture(size, features, query.text_scores is None, settings.shared_head)
 
     def episodes(self, questions: Sequence[int] | np.ndarray, budgets: Sequence[Budget]) -> list[Episode]:
         return [Episode(self.rules, self.queries[q], budget) for q, budget in zip(questions, budgets, strict=True)]
@@ -66,7 +63,12 @@ class Workload:
         return rewards
 
     def minibatch(self, rollout: Rollout, targets: Costs, device: torch.device) -> Minibatch:
-        return minibatch(rollout, self._wordings, targets, device)
+        return minibatch(rollout, self.wordings, targets, device)
+
+
+def architecture(task: Task, settings: Settings) -> Architecture:
+    size, features = task.encoder.embed(["?"]).shape[1], len(feature_names(task.rules))
+    return Architecture(size, features, task.rules.frontier is not PassageFrontier, settings.shared_head)
 
 
 def varied_budget(default: Budget, random: np.random.Generator) -> Budget:

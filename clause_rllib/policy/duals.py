@@ -30,6 +30,11 @@ class FixedPrices:
     def update(self, mean_costs: Costs) -> None:
         self._follow(np.minimum(np.array(mean_costs) / self.targets - 1, _MAX_ERROR))
 
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        """Fixed prices are a setting, and so may have changed since."""
+        if type(self) is not FixedPrices:
+            self.state = dict(state)
+
     def _follow(self, error: np.ndarray) -> None:
         pass
 

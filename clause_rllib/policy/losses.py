@@ -16,6 +16,7 @@ from clause_rllib.settings import Settings
 
 # Dividing by less would blow the noise of an almost perfect policy up into large updates.
 _MIN_ADVANTAGE_SPREAD = 0.1
+_MAX_WEIGHT = 2.0
 
 
 class ActorCritic(nn.Module):
@@ -60,6 +61,16 @@ def clipped_objective(logp: Tensor, old_logp: Tensor, advantage: Tensor, clip: f
     return torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
 
 
+@torch.no_grad()
+def with_lag_corrected(batch: Minibatch, actors: Actors) -> Minibatch:
+    """For episodes from older weights: PPO stays near the present policy, and weighs each action by π_now / π_then.
+
+    This is decoupled PPO (Hilton, Cobbe and Schulman, 2021).
+    """
+    logp = actors(actors.read(batch.texts), batch.turns).logp(batch.played)
+    return batch._replace(old_logp=logp, weights=(logp - batch.old_logp).exp().clamp(max=_MAX_WEIGHT))
+
+
 def lc_mappo_loss(policy: Policy, values: Values, batch: Minibatch, settings: Settings, entropy_weight: float) -> Loss:
     returns = lambda_returns(batch.signals, values.baseline, batch.episode, batch.time, settings.trace_decay)
     action_values = values.played.detach() if settings.advantage == "coma" else returns
@@ -67,7 +78,7 @@ def lc_mappo_loss(policy: Policy, values: Values, batch: Minibatch, settings: Se
     advantage = (advantage - advantage.mean()) / advantage.std(correction=0).clamp(min=_MIN_ADVANTAGE_SPREAD)
 
     logp = policy.logp(batch.played)
-    policy_loss = -clipped_objective(logp, batch.old_logp, advantage, settings.clip)
+    policy_loss = -clipped_objective(logp, batch.old_logp, batch.weights * advantage, settings.clip)
     critic_loss = huber_loss(values.played, returns)
     entropy = policy.total_entropy() / len(logp)
     total = policy_loss + critic_loss - entropy_weight * entropy

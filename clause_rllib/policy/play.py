@@ -103,6 +103,6 @@ class Team:
 
 
 def _median_cuts(logp: np.ndarray) -> np.ndarray:
-    """By width. The narrow cuts share their chances, so the likeliest cut is the widest even where few would take it."""
+    """By width. The narrow cuts share their chances, so the widest is the likeliest even where few take it."""
     narrowest_first = np.roll(np.exp(logp), -1, axis=1)
     return ((narrowest_first.cumsum(axis=1) >= 0.5).argmax(axis=1) + 1) % CUTS

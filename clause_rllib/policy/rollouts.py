@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -48,10 +48,19 @@ class Rollout:
             None if self.advice is None else self.advice[rows],
         )
 
-    def split(self, size: int, random: np.random.Generator) -> list[Rollout]:
-        """Random minibatches of about `size` episodes. Episodes with no decision in them teach nothing."""
+    def batches(self, size: int, random: np.random.Generator) -> list[np.ndarray]:
+        """Random groups of about `size` episodes. Episodes with no decision in them teach nothing."""
         order = random.permutation(np.flatnonzero(self.lengths))
-        return [self.take(part) for part in np.array_split(order, max(1, round(len(order) / size))) if len(part)]
+        return [part for part in np.array_split(order, max(1, round(len(order) / size))) if len(part)]
+
+    @classmethod
+    def joined(cls, rollouts: Sequence[Rollout]) -> Rollout:
+        def join(parts: Sequence[Any]) -> Any:
+            if isinstance(parts[0], Turns):
+                return Turns(*map(np.concatenate, zip(*parts, strict=True)))
+            return None if parts[0] is None else np.concatenate(parts)
+
+        return cls(*map(join, zip(*(vars(rollout).values() for rollout in rollouts), strict=True)))
 
 
 @dataclass
@@ -102,6 +111,7 @@ class Minibatch(NamedTuple):
     prices: Tensor  # [turn, cost] Per unit of target.
     scales: Tensor  # [cost] The targets.
     advice: Tensor | None
+    weights: Tensor | float = 1.0  # [turn] For actions that an older policy chose.
 
 
 def minibatch(

@@ -1,1 +1,1 @@
-"""LC-MAPPO as RLlib components. Start Ray with `clause_rllib.launcher` before building them."""
+"""LC-MAPPO as RLlib components."""

@@ -1,4 +1,4 @@
-"""The callback that moves the three Lagrange multipliers."""
+"""The callback that moves the three Lagrange multipliers. `LCMAPPO` always runs it, before any other."""
 
 from __future__ import annotations
 
@@ -12,12 +12,6 @@ from clause_env.budget import COST_NAMES, Costs
 
 class LagrangeCallback(RLlibCallback):
     def on_train_result(self, *, algorithm: Any, result: dict[str, Any], **kwargs: Any) -> None:
-        means = result.get(ENV_RUNNER_RESULTS, {})
-        if all(name in means for name in COST_NAMES):
-            algorithm.duals.update(Costs(*(means[name] for name in COST_NAMES)))
-            algorithm.push_prices()
+        algorithm.duals.update(Costs(*(result[ENV_RUNNER_RESULTS][name] for name in COST_NAMES)))
+        algorithm.env_runner.prices = algorithm.duals.prices
         result["prices"] = algorithm.duals.prices._asdict()
-
-    def on_env_runners_recreated(self, *, algorithm: Any, **kwargs: Any) -> None:
-        algorithm.push_prices()
-        algorithm.push_weights()

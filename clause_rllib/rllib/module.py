@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from ray.rllib.core.rl_module.torch import TorchRLModule
 
 from clause_rllib.policy.actors import Architecture
 from clause_rllib.policy.losses import ActorCritic
+from clause_rllib.policy.rollouts import Minibatch
 
 MINIBATCH = "minibatch"
+
+
+@dataclass
+class Parcel:
+    """One row of an RLlib batch: a whole minibatch, because RLlib's row slicing would cut ragged episodes apart."""
+
+    tensors: Minibatch
 
 
 class ClauseModule(TorchRLModule):

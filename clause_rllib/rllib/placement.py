@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import ray
 import torch
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from clause_env.errors import ClauseError
+from clause_rllib.rllib.shipment import on_node, this_node
 from clause_rllib.settings import Settings
 
-_CORES_WORTH_RUNNERS = 4  # With fewer, starting a runner takes longer than it saves.
+log = logging.getLogger(__name__)
+
 _EPISODES_PER_RUNNER = 128  # With fewer, a runner spends its time on calls of the network.
 
 
@@ -25,12 +27,12 @@ class Placement(NamedTuple):
 def usable_resources() -> dict[str, float]:
     """The cores, and the GPUs that torch can use. Ray also counts those that it cannot, such as Apple's."""
     cards = {node["NodeID"]: count for node in ray.nodes() if node["Alive"] and (count := node["Resources"].get("GPU"))}
-    here = ray.get_runtime_context().get_node_id()
+    here = this_node()
 
     def has_cuda(node: str) -> bool:
         if node == here:
             return torch.cuda.is_available()
-        return ray.get(_has_cuda.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False)).remote())
+        return ray.get(_has_cuda.options(scheduling_strategy=on_node(node)).remote())
 
     return ray.cluster_resources() | {"GPU": sum(count for node, count in cards.items() if has_cuda(node))}
 
@@ -38,6 +40,11 @@ def usable_resources() -> dict[str, float]:
 @ray.remote(num_cpus=0, max_calls=1)
 def _has_cuda() -> bool:
     return torch.cuda.is_available()
+
+
+def warn_if_busy(where: Placement) -> None:
+    if where.runners > (free := ray.available_resources().get("CPU", 0)):
+        log.warning("Only %d of the cluster's cores are free; training will wait for %d.", free, where.runners)
 
 
 def place(settings: Settings, resources: Mapping[str, float], driver_has_gpu: bool) -> Placement:
@@ -53,12 +60,15 @@ def place(settings: Settings, resources: Mapping[str, float], driver_has_gpu: bo
     # Ray gives a learner either a core or GPUs.
     learning = 0 if gpus else learners
     if runners is None:
-        useful = settings.episodes_per_iteration // _EPISODES_PER_RUNNER if cores >= _CORES_WORTH_RUNNERS else 0
+        useful = settings.episodes_per_iteration // _EPISODES_PER_RUNNER
         runners = max(0, min(useful, cores - max(1, learners)))
     if runners + learning > cores:
         raise ClauseError(
             f"runners and learners need a core each; {runners + learning} were asked for, and Ray has {cores}"
         )
+    if settings.runner_gpus * runners + gpus * learners > cards and settings.runner_gpus:
+        wanted = settings.runner_gpus * runners + gpus * learners
+        raise ClauseError(f"{wanted:g} GPUs were asked for, and Ray has {cards:g} that torch can use")
     if gpus * max(1, learners) > (cards if learners else driver_has_gpu):
         where = (
             f"Ray has {cards:g} that torch can use" if learners else f"the driver has {driver_has_gpu:d} to learn on"

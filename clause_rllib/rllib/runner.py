@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import ray
 from gymnasium import spaces
+from ray.rllib.callbacks.utils import make_callback
 from ray.rllib.core import COMPONENT_RL_MODULE, DEFAULT_MODULE_ID
 from ray.rllib.env import INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
+from ray.rllib.utils import force_list
 from ray.rllib.utils.checkpoints import Checkpointable
 
 from clause_env.budget import Budget, Costs
@@ -19,31 +20,25 @@ from clause_rllib.learning.workload import Workload, varied_budget
 from clause_rllib.policy.play import Team, collector_paused, play
 from clause_rllib.policy.rollouts import Recorder, Rollout
 
-PRICES = "prices"
 
-
-@dataclass(frozen=True)
-class Sample:
-    minibatches: list[Rollout]
+class Sample(NamedTuple):
+    minibatches: list[Rollout] | ray.ObjectRef
     outcomes: np.ndarray  # [episode, 4] The reward and three costs of the episodes under the default budget.
     episodes: int
     decisions: int
-
-    def env_steps(self) -> int:
-        return self.decisions
-
-    def agent_steps(self) -> int:
-        return self.decisions
+    metrics: dict[str, Any]  # What the user's callbacks logged.
 
 
 class BatchedEnvRunner(EnvRunner, Checkpointable):
+    workload: Workload  # The sampler sets it.
+
     def __init__(self, *, config: Any, **kwargs: Any) -> None:
         super().__init__(config=config, **kwargs)
-        if self.worker_index:
+        if self.worker_index and not config.num_gpus_per_env_runner:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Or each runner's reader would take a share of the learner's GPU.
-        self.workload: Workload = config.shipment.workload()
         self.module = config.rl_module_spec.build()
         self.prices = Costs()
+        self._callbacks = [make() for make in force_list(config.callbacks_class)]
 
     @collector_paused()
     def sample(self, *, num_episodes: int | None = None, iteration: int = 0, **kwargs: Any) -> Sample:
@@ -59,11 +54,14 @@ class BatchedEnvRunner(EnvRunner, Checkpointable):
         play(episodes, Team(self.module.network.actors, episodes, random), recorder)
         rewards = workload.rewards(questions, episodes)
         rollout = recorder.finish(episodes, questions, rewards)
+        about = {"env_runner": self, "metrics_logger": self.metrics, "samples": episodes}
+        make_callback("on_sample_end", self._callbacks, self.config.callbacks_on_sample_end, kwargs=about)
         return Sample(
-            rollout.split(settings.episodes_per_minibatch, random) if rollout else [],
+            list(map(rollout.take, rollout.batches(settings.episodes_per_minibatch, random))) if rollout else [],
             np.array([(rewards[index], *episodes[index].spent) for index in range(standard)]),
             count,
             sum(len(episode.moves) for episode in episodes),
+            self.metrics.reduce(),
         )
 
     def get_spaces(self) -> dict[str, tuple[spaces.Space, spaces.Space]]:
@@ -71,13 +69,10 @@ class BatchedEnvRunner(EnvRunner, Checkpointable):
         return {INPUT_ENV_SPACES: pair, DEFAULT_MODULE_ID: pair}
 
     def get_state(self, components: Any = None, *, not_components: Any = None, **kwargs: Any) -> dict[str, Any]:
-        state: dict[str, Any] = {PRICES: self.prices}
-        if self._check_component(COMPONENT_RL_MODULE, components, not_components):
-            state[COMPONENT_RL_MODULE] = self.module.get_state()
-        return state
+        wanted = self._check_component(COMPONENT_RL_MODULE, components, not_components)
+        return {COMPONENT_RL_MODULE: self.module.get_state()} if wanted else {}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self.prices = state.get(PRICES, self.prices)
         if COMPONENT_RL_MODULE in state:
             weights = state[COMPONENT_RL_MODULE]
             weights = ray.get(weights) if isinstance(weights, ray.ObjectRef) else weights
@@ -90,4 +85,4 @@ class BatchedEnvRunner(EnvRunner, Checkpointable):
         return (), {"config": self.config}
 
     def assert_healthy(self) -> None:
-        assert self.workload.queries
+        assert self.module

@@ -4,27 +4,20 @@ from __future__ import annotations
 
 import logging
 import math
-import shutil
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import torch
 from filelock import FileLock, Timeout
 
+from clause_env.budget import COST_NAMES, Costs
 from clause_env.errors import ClauseError
 from clause_env.files import atomic_path, remove_drafts
-from clause_env.linking.linker import Linker
-from clause_env.readers.verdict_training import trained_verdict_reader
 from clause_env.rewards import Reward
-from clause_env.text.encoder import get_encoder
-from clause_env.text.models import best_device
 from clause_rllib.answering.run import Run
 from clause_rllib.launcher import ray_session
-from clause_rllib.learning.augmentation import augmented
-from clause_rllib.learning.validation import settle_prices, validate
-from clause_rllib.learning.warm_start import progress, warm_start
-from clause_rllib.learning.workload import Workload
-from clause_rllib.policy.losses import ActorCritic
+from clause_rllib.learning.warm_start import progress
 from clause_rllib.training.checkpoint import Checkpoint
 from clause_rllib.training.monitor import Monitor
 
@@ -33,7 +26,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_VALIDATE_EVERY = 20
+_VALIDATE_EVERY, _VALIDATED = 20, ("score", "reward", "within_targets", *COST_NAMES)
 _SAVE_EVERY_SECONDS = 5.0
 _WARM_START_SHARE = 0.5  # Of the time left after linking, at most.
 _FINISHING_SHARE = 0.03
@@ -49,7 +42,10 @@ def train(run: Run, reward: Reward | None = None) -> None:
                     f"{run.path} has a policy but no {run.checkpoint_path.name} to go on from. "
                     "The policy is kept; to train again, choose another --out"
                 )
-            _Training(run, reward).go()
+            checkpoint = Checkpoint.load(run.checkpoint_path)
+            run.train_reader()
+            with ray_session():
+                _train_on_ray(run, reward, checkpoint)
     except Timeout as error:
         raise ClauseError(f"another process is training {run.path}") from error
     except OSError as error:
@@ -60,76 +56,73 @@ def _how_to_resume(run: Run) -> str:
     return f"No checkpoint was damaged; continue with: {run.resume_command}"
 
 
+def _train_on_ray(run: Run, reward: Reward | None, checkpoint: Checkpoint) -> None:
+    from ray.exceptions import RayError
+
+    from clause_rllib.rllib.config import LCMAPPOConfig
+    from clause_rllib.rllib.placement import place, usable_resources, warn_if_busy
+
+    where = place(run.settings, usable_resources(), torch.cuda.is_available())
+    warn_if_busy(where)
+    config = LCMAPPOConfig().using(replace(run.settings, reader=run.reader_name(), **where._asdict()))
+    config.environment(env_config={"dataset": run.content(), "reward": reward or run.settings.reward})
+    try:
+        algorithm = config.build_algo()
+        try:
+            _Training(run, algorithm, checkpoint).go()
+        finally:
+            algorithm.stop()
+    except RayError as error:
+        cause = getattr(error, "cause", None)
+        if isinstance(cause, ClauseError):
+            raise cause from None
+        reason = str(cause or error).strip().splitlines()[0]
+        raise ClauseError(f"a Ray worker failed: {reason} {_how_to_resume(run)}") from error
+
+
 class _Training:
-    def __init__(self, run: Run, reward: Reward | None) -> None:
-        self._run, self._settings = run, run.settings
-        settings = run.settings
-        examples = run.examples("train")
-        if settings.claims and not run.verdict_path.exists():
-            log.info("Training the verdict reader.")
-            with atomic_path(run.verdict_path) as draft:
-                shutil.copyfile(
-                    trained_verdict_reader(Linker(run.graph, get_encoder(settings.encoder)), examples), draft
-                )
-        task = run.task(reward=reward)
+    def __init__(self, run: Run, algorithm: LCMAPPO, checkpoint: Checkpoint) -> None:
+        self._run, self._settings, self._algorithm, self._checkpoint = run, run.settings, algorithm, checkpoint
+        self._allowed = 60 * run.settings.minutes * (1 - _FINISHING_SHARE)
         # The clock starts once the graph is embedded, which is done once and cached.
+        algorithm.task.embed_graph(algorithm.crew)
         self._began = time.monotonic()
-        self._allowed = 60 * settings.minutes * (1 - _FINISHING_SHARE)
-        self._checkpoint = Checkpoint()
-        self._workload, self._held_out = Workload.link(task, examples), Workload.link(task, run.examples("validation"))
-        if not any(query.anchors or query.wording.named_stems for query in self._workload.queries):
-            raise ClauseError("no training question names anything in the graph; do the two belong together?")
-        if settings.augment and task.rules.form.lists:
-            self._workload = augmented(self._workload, task.linker, examples, max(settings.warm_start // 2, 1))
 
     @property
     def _seconds(self) -> float:
         return time.monotonic() - self._began
 
     def go(self) -> None:
-        with ray_session():
-            from ray.exceptions import RayError
-
-            try:
-                self._train_on_ray()
-            except RayError as error:
-                cause = getattr(error, "cause", None)
-                if isinstance(cause, ClauseError):
-                    raise cause from None
-                reason = str(cause or error).strip().splitlines()[0]
-                raise ClauseError(f"a Ray worker failed: {reason} {_how_to_resume(self._run)}") from error
-
-    def _train_on_ray(self) -> None:
-        from clause_rllib.rllib.algorithm import LCMAPPOConfig
-
-        # Before the warm start, so that asking for more than the cluster has is refused early.
-        config = LCMAPPOConfig().task(self._workload, self._settings)
-        self._checkpoint = Checkpoint.load(self._run.checkpoint_path)
-        network = None if self._checkpoint.algorithm else self._first_network()
-        algorithm = config.build_algo()
-        try:
-            if network:
-                algorithm.load_network(network)
-                self._checkpoint.warm_seconds = self._seconds
-                self._save(algorithm)
-            else:
-                algorithm.set_state(self._checkpoint.algorithm)
-                self._began = time.monotonic() - self._checkpoint.seconds
-                log.info("Continuing from iteration %d.", algorithm.iteration)
-                self._recover_policy()
-            with Monitor(self._run.path, None if network else algorithm.iteration) as monitor:
-                if self._checkpoint.best == -math.inf:
-                    self._validate_and_save(algorithm, monitor)
-                self._iterate(algorithm, monitor)
-        finally:
-            algorithm.stop()
+        algorithm, checkpoint = self._algorithm, self._checkpoint
+        assert algorithm.workload.queries  # Linked here, so that a resumed run's clock does not count it again.
+        if checkpoint.algorithm:
+            algorithm.set_plain_state(checkpoint.algorithm)
+            self._began = time.monotonic() - checkpoint.seconds
+        is_resumed = checkpoint.warm_seconds is not None
+        if is_resumed:
+            log.info("Continuing from iteration %d.", algorithm.iteration)
+            self._recover_policy()
+        else:
+            self._warm_start()
+        with Monitor(self._run.path, algorithm.iteration if is_resumed else None) as monitor:
+            if checkpoint.best == -math.inf:
+                self._validate_and_save(monitor)
+            self._iterate(monitor)
         log.info("Trained for %d iterations in %.0f s.", algorithm.iteration, self._seconds)
+
+    def _warm_start(self) -> None:
+        if self._checkpoint.algorithm:
+            log.info("Continuing the warm start.")
+        elif self._settings.warm_start:
+            log.info("Warm start: imitating the evidence of training questions.")
+        self._algorithm.warm_start(_WARM_START_SHARE * (self._allowed - self._seconds), self._save_if_due)
+        self._checkpoint.warm_seconds = self._seconds
+        self._save()
 
     def _recover_policy(self) -> None:
         run, checkpoint = self._run, self._checkpoint
         try:
             run.load_policy()
-            checkpoint.policy = checkpoint.policy or run.policy_path.read_bytes()
         except ClauseError:
             if not checkpoint.policy:
                 checkpoint.best = -math.inf  # The checkpoint's own weights take its place.
@@ -138,18 +131,9 @@ class _Training:
                 draft.write_bytes(checkpoint.policy)
             log.info("Restored %s from the checkpoint.", run.policy_path)
 
-    def _first_network(self) -> ActorCritic:
-        torch.manual_seed(self._settings.seed)
-        network = ActorCritic(self._workload.architecture(self._settings))
-        network.to("cpu" if self._settings.gpus == 0 else best_device())
-        if self._settings.warm_start:
-            log.info("Warm start: imitating the evidence of training questions.")
-            deadline = time.monotonic() + _WARM_START_SHARE * (self._allowed - self._seconds)
-            warm_start(network, self._workload, self._settings, deadline)
-        return network
-
-    def _iterate(self, algorithm: LCMAPPO, monitor: Monitor) -> None:
-        first, start = algorithm.iteration, self._checkpoint.warm_seconds
+    def _iterate(self, monitor: Monitor) -> None:
+        algorithm, start = self._algorithm, self._checkpoint.warm_seconds or 0.0
+        first = algorithm.iteration
 
         def done() -> float:
             return progress(
@@ -162,22 +146,24 @@ class _Training:
             if done() >= 1:
                 break
             if algorithm.iteration % _VALIDATE_EVERY == 0:
-                self._validate_and_save(algorithm, monitor)
-            elif self._seconds - self._checkpoint.seconds >= _SAVE_EVERY_SECONDS:
-                self._save(algorithm)
+                self._validate_and_save(monitor)
+            self._save_if_due()
         if algorithm.iteration > first:
-            self._validate_and_save(algorithm, monitor)
+            self._validate_and_save(monitor)
 
-    def _validate_and_save(self, algorithm: LCMAPPO, monitor: Monitor) -> None:
-        actors = algorithm.network.actors
-        prices = settle_prices(actors, algorithm.duals.prices, self._workload, self._settings)
-        result = validate(actors, prices, self._held_out, self._settings)
-        monitor.record_validation(algorithm.iteration, result, self._seconds)
-        if result["score"] >= self._checkpoint.best:
-            self._run.save_policy(actors, prices)
-            self._checkpoint.best, self._checkpoint.policy = result["score"], self._run.policy_path.read_bytes()
-        self._save(algorithm)
+    def _validate_and_save(self, monitor: Monitor) -> None:
+        result = self._algorithm.evaluate()
+        scores = {name: result["env_runners"][name] for name in _VALIDATED}
+        monitor.record_validation(self._algorithm.iteration, scores, self._seconds)
+        if scores["score"] >= self._checkpoint.best:
+            self._run.save_policy(self._algorithm.network.actors, Costs(**result["prices"]))
+            self._checkpoint.best, self._checkpoint.policy = scores["score"], self._run.policy_path.read_bytes()
+        self._save()
 
-    def _save(self, algorithm: LCMAPPO) -> None:
-        self._checkpoint.algorithm, self._checkpoint.seconds = algorithm.get_state(), self._seconds
+    def _save_if_due(self) -> None:
+        if self._seconds - self._checkpoint.seconds >= _SAVE_EVERY_SECONDS:
+            self._save()
+
+    def _save(self) -> None:
+        self._checkpoint.algorithm, self._checkpoint.seconds = self._algorithm.plain_state(), self._seconds
         self._checkpoint.save(self._run.checkpoint_path)

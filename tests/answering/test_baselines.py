@@ -2,11 +2,12 @@ import pytest
 
 from clause_env import Budget, Task
 from clause_env.data.questions import Question
-from clause_env.readers import Reader, get_reader
+from clause_env.readers import Reader
 from clause_env.rules.context import Item
 from clause_env.text.tokenizer import get_token_counter
 from clause_rllib import Retriever
-from clause_rllib.evaluation.baselines.base import Corpus, Ranking, fill
+from clause_rllib.evaluation.baselines.base import Ranking, fill
+from clause_rllib.evaluation.baselines.corpus import corpus_of
 from clause_rllib.evaluation.baselines.tuning import BASELINES, Methods
 from tests.support import FILMS, film_graph, passage_graph
 
@@ -14,8 +15,8 @@ SEARCHES = [name for name in BASELINES if name != "none"]
 
 
 def baseline(name, graph):
-    task, reader = Task(graph), get_reader("hf:google/flan-t5-small")
-    return BASELINES[name](Corpus(task.rules, task.linker, reader))
+    task = Task(graph, reader="hf:google/flan-t5-small", tokenizer="openai-community/gpt2")
+    return BASELINES[name](corpus_of(task))
 
 
 @pytest.mark.parametrize("name", SEARCHES)

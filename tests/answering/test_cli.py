@@ -214,3 +214,35 @@ def test_help_loads_no_heavy_library():
     code = "import sys; from clause_rllib.cli.main import parse; parse(['ask', 'run'])"
     code += "; print({'torch', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+OUTSIDERS = """
+import numpy as np
+from clause_rllib import Policy, Search
+
+class Eager(Policy):
+    def act(self, observation, layout):
+        return np.flatnonzero(observation["action_mask"][:: layout.cuts])[:2][-1] * layout.cuts
+
+class Always(Search):
+    def search(self, question, graph):
+        return [("Peru", "capital", "Lima"), ("Lima", "~capital", "Peru")]
+
+class Invents(Search):
+    def search(self, question, graph):
+        return [("Peru", "capital", "Oslo")]
+"""
+
+
+def test_anyones_policy_or_search_can_be_scored(cli, world_run, tmp_path, monkeypatch):
+    (tmp_path / "theirs.py").write_text(OUTSIDERS)
+    (tmp_path / "asked.jsonl").write_text(json.dumps({"question": "what is the capital of Peru?", "answers": ["Lima"]}))
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def scored(name, *options):
+        return cli("eval", world_run, "--questions", tmp_path / "asked.jsonl", "--json", "--method", name, *options)
+
+    played, searched = (json.loads(scored(f"py:theirs:{name}", "--edges", 3)[1]) for name in ("Eager", "Always"))
+    assert 0 < played["edges"] <= 3 and played["steps"] > 0
+    assert (searched["em"], searched["edges"], searched["within_targets"]) == (100, 1, 100)
+    assert "no triple or sentence of the graph" in scored("py:theirs:Invents")[2]

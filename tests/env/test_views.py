@@ -8,13 +8,14 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
+import supersuit
 import torch
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, seed_test
 from pettingzoo.test.state_test import test_state_space as check_state_space
 
-from clause_env import ENV_ID, ClauseError
+from clause_env import ENV_ID, ClauseError, SafetyStep
 from clause_env.data.questions import Gold
 from clause_env.rules.observation import CHOICE_FEATURES, STATE_FEATURES
 from tests.support import dataset, example, film_graph, passage_graph
@@ -75,14 +76,14 @@ def test_changing_the_labels_changes_only_the_reward(world, kind):
     data = dataset(world.graph, world.train[:40]) if kind == "triples" else documents()
     relabelled = dataset(data.graph, [e._replace(gold=Gold(("Peru",), (("London", 0),))) for e in data.train])
     first, second = make(dataset=data), make(dataset=relabelled)
-    rewards_differ = False
-    for seed in range(15):
+    rewards_differ, unscored = False, dict.fromkeys(("task_reward", "em", "f1"))
+    for seed in range(60):
         for a, b in zip(play_randomly(first, seed), play_randomly(second, seed), strict=True):
             assert all(np.array_equal(a[0][key], b[0][key]) for key in a[0])
             assert first.observation_space("curator").contains(a[0])
             assert np.array_equal(a[1], b[1])
             assert first.state_space.contains(a[1])
-            assert a[2] | {"task_reward": 0} == b[2] | {"task_reward": 0}
+            assert a[2] | unscored == b[2] | unscored
             rewards_differ |= a[3] != b[3]
     assert rewards_differ
 
@@ -280,3 +281,35 @@ def test_the_environment_does_not_import_ray_or_the_training_stack():
 def test_an_unknown_reset_option_is_named(view):
     with pytest.raises(ClauseError, match="'cap'"):
         view(dataset=heat()).reset(options={"cap": {"edges": 1}})
+
+
+def test_the_cost_is_each_targets_share_and_the_ending_is_scored():
+    env = SafetyStep(gymnasium.make(ENV_ID, dataset=heat(), targets={"edges": 2, "steps": 4}, caps={"edges": 1}))
+    env.reset(seed=0)
+    steps = [env.step(action) for action in (10, 10, 10, 0)]
+    info = steps[-1][5]
+    assert (
+        steps[-1][3]
+        and sum(step[2] for step in steps) == (info["totals"]["edges"] / 2 + info["totals"]["steps"] / 4) / 2
+    )
+    assert (info["em"] + info["f1"]) / 2 == info["task_reward"] and info["within_targets"] and info["group"] == ""
+    assert env.unwrapped.state_space.contains(env.unwrapped.state())
+
+
+def test_a_budget_survives_an_autoreset_but_not_a_seed():
+    env = gymnasium.make(ENV_ID, dataset=heat()).unwrapped
+    caps = []
+    for arguments in ({"options": {"caps": {"edges": 1}}}, {}, {"seed": 0}):
+        env.reset(**arguments)
+        caps.append(env.game.episode.budget.caps.edges)
+    assert caps == [1, 1, 256]
+
+
+def test_supersuit_can_wrap_plain_observations_with_the_mask_in_info():
+    env = supersuit.frame_stack_v1(pettingzoo.make("parallel", ENV_ID, dataset=heat(), mask_in_info=True), 2)
+    observations, infos = env.reset(seed=0)
+    while env.agents:
+        assert observations["curator"].shape == (2 * env.unwrapped.layout.observation_size,)
+        actions = {agent: np.flatnonzero(infos[agent]["action_mask"])[-1] for agent in env.agents}
+        observations, *_, infos = env.step(actions)
+    assert not infos["curator"]["illegal_action"] and "task_reward" in infos["curator"]

@@ -32,6 +32,13 @@ def small_run(path, **settings):
     return Run.create(path, films(), replace(SMALL, targets=Costs(1, 1, 1), **settings))
 
 
+def small_config(data=None, **settings):
+    from clause_rllib import LCMAPPOConfig
+
+    config = LCMAPPOConfig().using(replace(SMALL, **{"targets": Costs(0.5, 1, 1), **settings}))
+    return config.environment(env_config={"dataset": data or films()})
+
+
 def history(run):
     path = run.path / "history.jsonl"
     lines = path.read_text().splitlines(keepends=True) if path.exists() else []

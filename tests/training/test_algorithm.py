@@ -1,5 +1,6 @@
 """LC-MAPPO on a real Ray."""
 
+import itertools
 import json
 import os
 from dataclasses import replace
@@ -19,17 +20,13 @@ from clause_env.views.turns import TurnObserver, observe
 from clause_rllib import Retriever
 from clause_rllib.answering.run import Run
 from clause_rllib.evaluation.scoring import clause_method, evaluate
+from clause_rllib.learning.demonstration import demonstrate
+from clause_rllib.training.checkpoint import Checkpoint
 from clause_rllib.training.loop import train
-from tests.support import dataset, example, film_graph, workload_of
-from tests.training.processes import SMALL, films, small_run
+from tests.support import dataset, example, film_graph
+from tests.training.processes import SMALL, films, small_config, small_run
 
 pytestmark = pytest.mark.usefixtures("ray")
-
-
-def build(workload, settings):
-    from clause_rllib.rllib.algorithm import LCMAPPOConfig
-
-    return LCMAPPOConfig().task(workload, settings).build_algo()
 
 
 def test_training_reaches_the_known_optimum_of_a_constrained_task(tmp_path):
@@ -56,7 +53,8 @@ def test_training_reaches_the_known_optimum_of_a_constrained_task(tmp_path):
 
 def test_the_batched_runner_and_the_aec_view_agree_on_the_same_actions(world):
     examples = world.train[:30]
-    algorithm = build(workload_of(world.graph, examples), replace(SMALL, varied_share=0))
+    algorithm = small_config(dataset(world.graph, examples), varied_share=0).build_algo()
+    algorithm.env_runner.workload = algorithm.workload
     algorithm.env_runner.prices = Costs(0.01, 0.02, 0.001)
     rollouts = algorithm.env_runner.sample(num_episodes=48).minibatches
     algorithm.stop()
@@ -84,50 +82,65 @@ def test_the_batched_runner_and_the_aec_view_agree_on_the_same_actions(world):
         assert len(observation["action_mask"]) == 64 * CUTS
 
 
-def test_remote_runners_and_learners_share_weights_and_multipliers():
-    data = films()
-    algorithm = build(
-        workload_of(data.graph, data.train), replace(SMALL, runners=2, learners=2, gpus=0, targets=Costs(1, 1, 1))
-    )
+def test_remote_learners_agree_and_overlapping_runners_are_one_update_behind():
+    algorithm = small_config(runners=2, learners=2).build_algo()
     try:
-        before = algorithm.network.actors.refine.weight.clone()
-        for _ in range(2):
-            result = algorithm.train()
+        weights, prices = [], []
+        for _ in range(3):
+            weights.append(algorithm.network.actors.refine.weight.clone())
+            prices.append(algorithm.train()["prices"])
         seen = algorithm.env_runner_group.foreach_env_runner(
-            lambda r: (r.prices, r.module.network.actors.refine.weight.detach())
+            lambda r: (r.prices, r.module.network.actors.refine.weight.detach()), local_env_runner=False
         )
         learned = algorithm.learner_group.foreach_learner(
             lambda learner: learner.module["default_policy"].unwrapped().network.actors.refine.weight.detach()
         )
     finally:
         algorithm.stop()
-    assert result["prices"]["edges"] > 0
-    assert [prices for prices, _ in seen] == [Costs(**result["prices"])] * 3
-    weights = [weight for _, weight in seen] + [reply.get() for reply in learned]
-    assert len(weights) == 5 and all(torch.equal(weight, weights[0]) for weight in weights)
-    assert not torch.equal(before, weights[0])
+    assert [own for own, _ in seen] == [Costs(**prices[1])] * 2 and prices[1]["edges"] > 0
+    assert all(torch.equal(weight, weights[2]) for _, weight in seen) and not torch.equal(weights[1], weights[2])
+    assert [torch.equal(reply.get(), algorithm.network.actors.refine.weight) for reply in learned] == [True, True]
 
 
-def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(tmp_path, monkeypatch):
+def test_runners_help_to_link_and_teach_without_changing_the_result(world):
+    data = replace(world, train=world.train[:700])
+    alone, helped = (small_config(data, warm_start=700, runners=runners).build_algo() for runners in (0, 1))
+    try:
+        lessons = [demonstrate(own.workload, own.settings, own.crew) for own in (alone, helped)]
+    finally:
+        helped.stop()
+    assert np.array_equal(lessons[0].actions, lessons[1].actions) and np.median(lessons[0].rewards) == 1
+
+
+@pytest.mark.parametrize("runners", [0, 1])
+def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(tmp_path, monkeypatch, runners):
+    from clause_rllib.learning import warm_start
     from clause_rllib.rllib.algorithm import LCMAPPO
     from clause_rllib.training import loop
 
     monkeypatch.setattr(loop, "_VALIDATE_EVERY", 2)
-    settings = replace(
-        SMALL, iterations=5, targets=Costs(1, 1, 1), trainer="lc-mappo-pid", caps=NO_CAPS, advantage="coma"
-    )
+    monkeypatch.setattr(loop, "_SAVE_EVERY_SECONDS", 0)
+    method = {"trainer": "lc-mappo-pid", "caps": NO_CAPS, "advantage": "coma", "warm_start": 0 if runners else 16}
+    settings = replace(SMALL, iterations=5, targets=Costs(1, 1, 1), runners=runners, warm_start_epochs=9, **method)
     whole, broken = (Run.create(tmp_path / name, films(), settings) for name in ("whole", "broken"))
     train(whole)
-    step = LCMAPPO.training_step
 
-    def interrupt_the_fourth(algorithm):
-        if algorithm.iteration == 3:
-            raise KeyboardInterrupt
-        step(algorithm)
+    def interrupt(owner, name, at):
+        real, calls = getattr(owner, name), itertools.count(1)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(LCMAPPO, "training_step", interrupt_the_fourth)
-        train(broken)
+        def counted(*arguments):
+            if next(calls) == at:
+                raise KeyboardInterrupt
+            return real(*arguments)
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(owner, name, counted)
+            train(broken)
+
+    if settings.warm_start:
+        interrupt(warm_start, "imitation_loss", 6)
+        assert Checkpoint.load(broken.checkpoint_path).algorithm["lc_mappo"]["warm_start"]["step"] == 5
+    interrupt(LCMAPPO, "training_step", 4)
     train(broken)
     last = [
         json.loads((run.path / "history.jsonl").read_text().splitlines()[-2]) | {"seconds": 0}

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 import torch
 
@@ -7,8 +5,7 @@ from clause_env.readers import get_reader
 from clause_env.text.encoder import get_encoder
 from clause_rllib import Retriever
 from clause_rllib.training.loop import train
-from tests.support import workload_of
-from tests.training.processes import SMALL, films, small_run
+from tests.training.processes import small_config, small_run
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
@@ -19,10 +16,7 @@ def test_the_encoder_and_a_local_reader_are_on_the_gpu():
 
 @pytest.mark.parametrize("learners", [0, 1])
 def test_the_learner_learns_on_the_gpu(ray, learners):
-    from clause_rllib.rllib.algorithm import LCMAPPOConfig
-
-    workload = workload_of(films().graph, films().train)
-    algorithm = LCMAPPOConfig().task(workload, replace(SMALL, learners=learners)).build_algo()
+    algorithm = small_config(learners=learners, gpus=1).build_algo()
     try:
         before = algorithm.network.actors.refine.weight.clone()
         algorithm.train()

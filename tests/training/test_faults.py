@@ -30,7 +30,7 @@ DIE_WHILE_SAVING = """
 import os, pathlib
 write = pathlib.Path.write_bytes
 def write_half(path, content):
-    if path.name.endswith("checkpoint.pkl") and path.with_name("checkpoint.pkl").exists():
+    if path.name.endswith("checkpoint.safetensors") and path.with_name("checkpoint.safetensors").exists():
         write(path, content[: len(content) // 2])
         os.kill(os.getpid(), 9)
     return write(path, content)
@@ -60,7 +60,7 @@ def test_a_run_stopped_in_every_way_ends_exactly_as_an_unbroken_one(tmp_path):
     with resumed(run, prelude=DIE_WHILE_SAVING) as process:
         good = run.checkpoint_path.read_bytes()
         assert finish(process)[0] == -9
-    assert run.checkpoint_path.read_bytes() == good and list(run.path.glob(".*.checkpoint.pkl"))
+    assert run.checkpoint_path.read_bytes() == good and list(run.path.glob(".*.checkpoint.safetensors"))
 
     with resumed(run) as process:
         reach(process, run, iteration(run) + 1)

@@ -1,8 +1,5 @@
 import ipaddress
-import os
 import re
-import subprocess
-import sys
 
 import psutil
 
@@ -26,13 +23,6 @@ def test_the_api_server_that_probes_cloud_metadata_never_starts(world_training):
 def test_no_ray_process_outlives_training(world_training):
     _, alive = psutil.wait_procs(list(world_training[1].family), timeout=20)
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
-
-
-def test_a_ray_imported_too_early_is_refused():
-    environment = {name: value for name, value in os.environ.items() if name != "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"}
-    code = "import ray; from clause_rllib.launcher import prepare_environment; prepare_environment()"
-    finished = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
-    assert "before importing ray" in finished.stderr
 
 
 def test_a_normal_run_prints_nothing_but_its_own_progress(world_training):

@@ -8,11 +8,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clause_env import Budget, Costs
+from clause_env import Budget, Costs, Task
 from clause_env.rules.cuts import CUTS, ILLEGAL
+from clause_rllib.learning.workload import architecture
 from clause_rllib.policy.critic import MonotonicMixer
 from clause_rllib.policy.duals import make_duals
-from clause_rllib.policy.losses import ActorCritic, clipped_objective, lagrangian_advantage, lambda_returns
+from clause_rllib.policy.losses import (
+    ActorCritic,
+    clipped_objective,
+    lagrangian_advantage,
+    lambda_returns,
+    with_lag_corrected,
+)
 from clause_rllib.policy.play import Team, play
 from clause_rllib.policy.rollouts import Recorder
 from clause_rllib.policy.segments import segment_argmax, segment_sum
@@ -67,7 +74,7 @@ def sampled():
         [example("who acted with [Val Kilmer]", "Tom Cruise"), example("who directed [Heat]", "Michael Mann")],
     )
     torch.manual_seed(0)
-    network, questions = ActorCritic(workload.architecture(Settings())), np.array([0, 1, 0, 1])
+    network, questions = ActorCritic(architecture(Task(film_graph()), Settings())), np.array([0, 1, 0, 1])
     budgets = [Budget(Costs(6, 4, 60), Costs(0.01, 0.02, 0.001))] * 4
     for seed in range(200):  # An untrained team often stops before the Curator has had a turn.
         episodes, recorder = workload.episodes(questions, budgets), Recorder()
@@ -103,6 +110,14 @@ def test_the_learner_sees_the_policy_that_sampled_and_only_legal_actions(sampled
     assert segment_sum(logp.exp().sum(dim=1), batch.turns.owner, len(batch.played)).tolist() == pytest.approx(
         [1] * len(batch.played), abs=1e-5
     )
+
+
+def test_actions_of_older_weights_count_by_their_chances_now_up_to_a_limit(sampled):
+    network, batch, _ = sampled
+    shift = torch.tensor([0.5, 1.5, 9.0]).log().repeat(len(batch.played))[: len(batch.played)]
+    corrected = with_lag_corrected(batch._replace(old_logp=batch.old_logp - shift), network.actors)
+    assert corrected.weights[:3].tolist() == pytest.approx([0.5, 1.5, 2.0], abs=1e-3)
+    assert corrected.old_logp.tolist() == pytest.approx(batch.old_logp.tolist(), abs=1e-4)
 
 
 def test_a_minibatch_holds_each_episodes_reward_scaled_costs_and_idle_agents_last_turns(sampled):

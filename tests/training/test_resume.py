@@ -1,6 +1,5 @@
 """`--resume` on a run whose files were lost or damaged."""
 
-import pickle
 import shutil
 from dataclasses import replace
 
@@ -9,7 +8,6 @@ import pytest
 from clause_env import Budget, ClauseError, Costs
 from clause_rllib import Retriever
 from clause_rllib.answering.run import Run
-from clause_rllib.training.checkpoint import Checkpoint
 from clause_rllib.training.loop import train
 from tests.training.processes import SMALL, films, small_run
 
@@ -35,7 +33,7 @@ def zeroed(content, start):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda path: path.unlink(), "no checkpoint.pkl"),
+        (lambda path: path.unlink(), "no checkpoint.safetensors"),
         (lambda path: path.write_bytes(zeroed(path.read_bytes(), 500_000)), "damaged"),
         (lambda path: path.write_bytes(zeroed(path.read_bytes(), 0)), "damaged"),
         (lambda path: path.write_bytes(b""), "damaged"),
@@ -55,12 +53,11 @@ def test_a_lost_policy_is_restored(run, finished, damage):
     assert run.policy_path.read_bytes() == finished.policy_path.read_bytes()
 
 
-def test_a_checkpoint_of_the_first_release_resumes_and_gives_a_policy(run):
-    fields = vars(Checkpoint.load(run.checkpoint_path))
-    run.checkpoint_path.write_bytes(pickle.dumps({name: value for name, value in fields.items() if name != "policy"}))
-    run.policy_path.unlink()
-    train(run)
-    assert run.load_policy() and Checkpoint.load(run.checkpoint_path).algorithm["training_iteration"] == 2
+def test_a_pickle_in_place_of_the_checkpoint_is_not_run(run, tmp_path):
+    run.checkpoint_path.write_bytes(f"cos\nmkdir\n(V{tmp_path / 'ran'}\ntR.".encode())
+    with pytest.raises(ClauseError, match="damaged"):
+        train(run)
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize("garbage", [b"\xff\xfe junk\n", b"[]\n", b'{"iteration": null}\n'])

@@ -4,9 +4,9 @@ from clause_env import Task
 from clause_env.data.questions import Example, Gold, Question
 from clause_env.importing.loading import load_graph
 from clause_rllib.learning.augmentation import augmented
+from clause_rllib.learning.demonstration import demonstrate
 from clause_rllib.learning.nesting import nested
 from clause_rllib.learning.plans import find_plans
-from clause_rllib.learning.warm_start import demonstrate
 from clause_rllib.settings import Settings
 from tests.support import example, film_graph, passage_graph, town_graph, workload_of
 
@@ -39,7 +39,7 @@ def test_teachers_earn_the_full_reward_unless_they_slip():
         (film_graph(), example("who paid for [Heat]")),
         (passage_graph(), example("Where was the designer of the Analytical Engine born?", "London", support=support)),
     ):
-        lessons = demonstrate(workload_of(graph, [asked] * 10), Settings(varied_share=0), np.random.default_rng(0))
+        lessons = demonstrate(workload_of(graph, [asked] * 10), Settings(varied_share=0))
         assert np.median(lessons.rewards) == 1
 
 

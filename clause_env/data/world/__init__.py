@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from clause_env.data.dataset import Dataset
-from clause_env.data.questions import read_examples, write_examples
+from clause_env.data.dataset import SPLITS, Dataset, read_splits
+from clause_env.data.questions import write_examples
 from clause_env.files import atomic_path, cache_dir, read_text, sole_writer, source_digest
 from clause_env.generation.operators import generated_dataset
 from clause_env.generation.phrases import read_phrasings
@@ -14,7 +14,6 @@ from clause_env.graph.build import GraphSource, cached_graph
 TRIPLES = Path(__file__).with_name("world.tsv")
 PHRASINGS = Path(__file__).with_name("phrasings.json")
 _SAMPLE = "Which currencies are used in the countries that border Germany?"
-_SPLITS = ("train", "validation", "test")
 _DEFAULTS = {"minutes": 10.0, "iterations": 10, "warm_start": 20_000, "warm_start_epochs": 5}
 
 
@@ -27,7 +26,6 @@ def load() -> Dataset:
         if not folder.exists():
             generated = generated_dataset("world", graph, 16_000, read_phrasings(PHRASINGS))
             with atomic_path(folder) as draft:
-                for split in _SPLITS:
+                for split in SPLITS:
                     write_examples(draft / f"{split}.jsonl", generated.split(split))
-    train, validation, test = (read_examples(folder / f"{split}.jsonl") for split in _SPLITS)
-    return Dataset("world", graph, train, validation, test, sample=_SAMPLE, defaults=_DEFAULTS)
+    return Dataset("world", graph, *read_splits(folder), sample=_SAMPLE, defaults=_DEFAULTS)

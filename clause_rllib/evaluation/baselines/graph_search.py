@@ -35,7 +35,7 @@ class GraphSearch(Baseline):
     def rank_around(self, query: Query, vector: np.ndarray, around: Neighbourhood) -> list[Item]: ...
 
     def best_first(self, around: Neighbourhood, scores: np.ndarray) -> list[Item]:
-        return around.items(self.graph, [around.edges[index] for index in top(scores, MAX_RANKED).tolist()])
+        return self.corpus.evidence(around, [around.edges[index] for index in top(scores, MAX_RANKED).tolist()])
 
 
 class KHop(GraphSearch):
@@ -45,12 +45,7 @@ class KHop(GraphSearch):
 
     def rank_around(self, query: Query, vector: np.ndarray, around: Neighbourhood) -> list[Item]:
         gains = edge_scores(self.graph, query, around.edges) - self.settings["hop_penalty"]
-        if self.graph.has_documents:
-            depths = np.array([len(around.paths[source]) for source, _, _ in around.edges])
-            return self.best_first(around, gains - depths * self.settings["hop_penalty"] / 4)
-        gain_of = dict(zip(around.edges, gains.tolist(), strict=True))
-        so_far = {node: sum(gain_of[edge] for edge in path) for node, path in around.paths.items()}
-        return self.best_first(around, gains + [so_far[source] for source, _, _ in around.edges])
+        return self.best_first(around, self.corpus.path_scores(around, gains, self.settings["hop_penalty"]))
 
 
 class PageRank(GraphSearch):
@@ -75,7 +70,7 @@ class SteinerTree(GraphSearch):
     options: ClassVar[dict[str, Sequence[Any]]] = {"prized": (5, 3, 20), "edge_cost": (0.5, 0.05), "hops": (3, 2)}
 
     def vectors(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        return self.question_vectors(queries)
+        return self.corpus.question_vectors(queries)
 
     def rank_around(self, query: Query, vector: np.ndarray, around: Neighbourhood) -> list[Item]:
         try:
@@ -100,7 +95,7 @@ class SteinerTree(GraphSearch):
         _, used = pcst_fast(np.concatenate([ends[poor], *halves]), prizes, costs, -1, 1, "gw", 0)
         tree = np.unique(np.concatenate([poor, rich, rich])[used])
         tree = tree[np.argsort(-(by_edge[tree] + 0.01 * by_node[ends[tree, 1]]), kind="stable")]
-        return around.items(self.graph, [around.edges[index] for index in tree.tolist()])
+        return self.corpus.evidence(around, [around.edges[index] for index in tree.tolist()])
 
 
 def _numbered(around: Neighbourhood) -> tuple[list[int], np.ndarray]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from clause_env.graph.documents import CONTAINS, MENTIONS
 from clause_env.graph.store import Graph
 from clause_env.linking.query import Query
 from clause_env.program.execution import Edge
-from clause_env.rules.context import Item
 
 _HUB_EDGES = 100  # Past the first hop, a relation with more edges than this at one node is not followed.
 _MAX_EDGES = 4000
@@ -22,13 +20,6 @@ class Neighbourhood(NamedTuple):
     seeds: list[int]
     edges: list[Edge]  # In breadth-first order, each leading away from the seeds.
     paths: dict[int, tuple[Edge, ...]]  # A shortest path to each node.
-
-    def items(self, graph: Graph, edges: Iterable[Edge]) -> list[Item]:
-        """Each edge as evidence: the path that ends with it or, over documents, the sentence that it touches."""
-        if graph.has_documents:
-            touched = (node for source, _, target in edges for node in (source, target) if graph.position(node) >= 0)
-            return [Item(node) for node in dict.fromkeys(touched)]
-        return [Item(edge[2], (*self.paths[edge[0]], edge)) for edge in edges]
 
 
 def seeds_of(query: Query) -> list[int]:

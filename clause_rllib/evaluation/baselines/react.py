@@ -11,8 +11,6 @@ from rapidfuzz import fuzz, process, utils
 from clause_env.budget import Budget
 from clause_env.data.questions import Question
 from clause_env.errors import ClauseError
-from clause_env.graph.documents import CONTAINS
-from clause_env.graph.names import relation_words
 from clause_env.linking.query import Query
 from clause_env.readers import LanguageModel
 from clause_env.rules.context import Item
@@ -20,7 +18,7 @@ from clause_rllib.evaluation.baselines.base import Baseline, Ranking, fill
 
 _FINISH = "nothing more"
 _NOTES = Budget().override({"tokens": 128})
-_MAX_OPTIONS, _MAX_PATHS = 20, 200
+_MAX_PATHS = 200
 
 
 @dataclass
@@ -40,7 +38,7 @@ class React(Baseline):
             raise ClauseError("the react baseline needs a generative reader: --reader hf:MODEL or openai:MODEL")
         walks = live = [_Walk(query, [Item(anchor.node) for anchor in query.anchors]) for query in queries]
         for _ in range(int(min(self.settings["hops"], budget.caps.steps))):
-            menus = [(walk, menu) for walk in live if (menu := self._menu(walk))]
+            menus = [(walk, menu) for walk in live if (menu := self.corpus.options(walk.query, walk.ends, walk.found))]
             replies = reader.complete([self._prompt(walk, list(menu)) for walk, menu in menus])
             live = []
             for (walk, menu), reply in zip(menus, replies, strict=True):
@@ -48,7 +46,7 @@ class React(Baseline):
                 choice = process.extractOne(reply.text, allowed, scorer=fuzz.ratio, processor=utils.default_process)
                 if choice and choice[0] in menu:
                     walk.ends, walk.steps = menu[choice[0]], walk.steps + 1
-                    walk.found = [*walk.found, *walk.ends] if self.graph.has_documents else [*walk.ends, *walk.found]
+                    walk.found = [*walk.ends, *walk.found]
                     live.append(walk)
         return [Ranking(self._ordered(walk), walk.steps) for walk in walks]
 
@@ -56,20 +54,6 @@ class React(Baseline):
         if scores := walk.query.text_scores:
             return sorted(walk.found, key=lambda item: -scores.relevance[scores.rows[item.end]])
         return walk.found
-
-    def _menu(self, walk: _Walk) -> dict[str, list[Item]]:
-        """Each passage that it could open, or relation that it could follow, with the evidence that this gives."""
-        graph, topics = self.graph, [anchor.node for anchor in walk.query.anchors]
-        if graph.has_documents:
-            opened = {graph.passage(item.end) for item in walk.found}
-            return {graph.name(n): list(map(Item, graph.neighbours(n, CONTAINS))) for n in topics if n not in opened}
-        menu: dict[str, list[Item]] = {}
-        for end, path, _ in walk.ends:
-            for relation in graph.relations_at(end):
-                paths = menu.setdefault(relation_words(graph.relation_name(relation)), [])
-                targets = graph.neighbours(end, relation)[: max(0, _MAX_PATHS - len(paths))]
-                paths += [Item(t, (*path, (end, relation, t))) for t in targets if t not in topics]
-        return dict([(label, paths) for label, paths in menu.items() if paths][:_MAX_OPTIONS])
 
     def _prompt(self, walk: _Walk, labels: list[str]) -> str:
         notes = fill(self.corpus.rules, Ranking(self._ordered(walk)), _MAX_PATHS, _NOTES).context.text

@@ -23,13 +23,19 @@ class Hybrid(Baseline):
 
     def rank(self, questions: Sequence[Question], queries: Sequence[Query], budget: Budget) -> Iterable[Ranking]:
         weight = self.settings["dense_weight"]
-        vectors = self.question_vectors(queries) if weight or self.graph.has_documents else [np.empty(0)] * len(queries)
+        vectors = self._vectors(queries)
         for question, query, vector in zip(questions, queries, vectors, strict=True):
             yield Ranking(self.corpus.search(question, query, vector, weight))
+
+    def _vectors(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        return self.corpus.question_vectors(queries)
 
 
 class Lexical(Hybrid):
     options: ClassVar[dict[str, Sequence[Any]]] = {"dense_weight": (0.0,)}
+
+    def _vectors(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        return [query.wording.pooled for query in queries]  # They have no weight, so the nearest to hand will do.
 
 
 class Dense(Hybrid):

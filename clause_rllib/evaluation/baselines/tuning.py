@@ -10,20 +10,23 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from clause_env.answers.metrics import holds_answer, score, set_match
+from clause_env.answers.metrics import score
 from clause_env.budget import Budget
-from clause_env.data.questions import Example, Gold, limited
+from clause_env.data.questions import Example, limited
 from clause_env.errors import ClauseError
 from clause_env.files import source_digest
 from clause_env.linking.entities import without_brackets
+from clause_env.plugins import is_plugin
 from clause_env.rewards import evidence_reward
 from clause_env.rules.context import Context
 from clause_env.text.cache import DiskCache
 from clause_rllib.answering.retriever import Retriever
-from clause_rllib.evaluation.baselines.base import MAX_RANKED, Baseline, Corpus, Ranking
+from clause_rllib.evaluation.baselines.base import MAX_RANKED, Baseline, Ranking
+from clause_rllib.evaluation.baselines.corpus import Corpus, corpus_of
 from clause_rllib.evaluation.baselines.graph_search import KHop, PageRank, SteinerTree
 from clause_rllib.evaluation.baselines.react import React
 from clause_rllib.evaluation.baselines.text_search import Dense, Hybrid, Lexical, NoContext
+from clause_rllib.evaluation.outsiders import outsider_method
 from clause_rllib.evaluation.scoring import Method, clause_method
 
 log = logging.getLogger(__name__)
@@ -49,13 +52,15 @@ class Methods:
 
     def __init__(self, retriever: Retriever) -> None:
         self._retriever = retriever
-        self._corpus = Corpus(retriever.rules, retriever.linker, retriever.reader)
+        self._corpus = corpus_of(retriever.task)
         self._rankings: dict[str, list[Ranking]] = {}
         self._read: dict[tuple[str, ...], float] = {}
 
     def get(self, name: str, budget: Budget) -> Method:
         if name == "clause":
             return clause_method(self._retriever)
+        if is_plugin(name):
+            return outsider_method(name, self._retriever.task)
         check_method(name)
         return BASELINES[name](self._corpus, **self.settings(name, budget))
 
@@ -79,7 +84,7 @@ class Methods:
         if self._corpus.graph is retriever.run.graph:
             return self._corpus
         home = Retriever(retriever.run, reader=retriever.reader, tokenizer=retriever.rules.counter.name)
-        return Corpus(home.rules, home.linker, home.reader)
+        return corpus_of(home.task)
 
     def _tune(self, name: str, examples: Sequence[Example], budget: Budget) -> dict[str, Any]:
         """The best settings, and how much of the cap to use: in pieces, or for a language model in tokens."""
@@ -93,7 +98,7 @@ class Methods:
             return max(candidates, key=lambda settings: self._score(name, settings, examples, budget))
 
         def recalled(settings: dict[str, Any]) -> float:
-            return sum(map(recall, self._contexts(name, settings, examples, budget), golds))
+            return sum(map(self._home.recall, self._contexts(name, settings, examples, budget), golds))
 
         # A model is slow, so at each size it reads only the contexts that hold the most evidence.
         sizes = sorted({min(size, budget.caps.tokens) for size in _SIZES} | {budget.caps.tokens} - {math.inf})
@@ -125,15 +130,5 @@ class Methods:
 
 
 def check_method(name: str) -> None:
-    if name != "clause" and name not in BASELINES:
-        raise ClauseError(f"unknown method {name!r}; choose from clause, {', '.join(BASELINES)}")
-
-
-def recall(context: Context, gold: Gold) -> float:
-    """The share of the supporting facts, or else of the answers, that the context holds."""
-    if gold.support:
-        return set_match(context.sentence_ids(), gold.support).recall
-    if context.graph.has_documents:
-        return float(any(holds_answer(context.text, answer) for answer in gold.answers))
-    names = {context.graph.name(edge[side]) for item in context.items for edge in item.path for side in (0, 2)}
-    return set_match(names, gold.answers).recall
+    if name != "clause" and name not in BASELINES and not is_plugin(name):
+        raise ClauseError(f"unknown method {name!r}; choose from clause, {', '.join(BASELINES)} or py:MODULE:CLASS")
