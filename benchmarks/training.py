@@ -44,7 +44,7 @@ def iterating(algorithm: Any, iterations: int) -> Callable[[], int]:
     totals = [0]
 
     def iterate() -> int:
-        totals.append([algorithm.train() for _ in range(iterations)][-1][STEPS])
+        totals.append(int([algorithm.train() for _ in range(iterations)][-1][STEPS]))
         if isinstance(algorithm, LCMAPPO):
             # The episodes that were begun ahead are waited for and dropped, so that none is played in a rival's time.
             algorithm.sampler.set_state(algorithm.sampler.get_state() | {"ahead": None})

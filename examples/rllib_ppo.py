@@ -1,11 +1,6 @@
 """RLlib's stock PPO on the AEC view, with one policy for all three agents: `python -m examples.rllib_ppo`."""
 
-# ruff: noqa: E402
 from __future__ import annotations
-
-from clause_rllib.launcher import prepare_environment, ray_session
-
-prepare_environment()  # Ray reads its settings when it is imported.
 
 from collections.abc import Callable
 from functools import partial
@@ -23,6 +18,7 @@ from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
 from ray.tune.registry import register_env
 
 from clause_env import ENV_ID
+from clause_rllib import ray_session
 from examples.command import train_and_score
 from examples.network import RowScorer, masked
 from examples.scoring import Observation, Policy

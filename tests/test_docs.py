@@ -35,17 +35,24 @@ def folder(tmp_path, monkeypatch, world_run):
         Path(name).write_text("\n".join(map(",".join, FILMS)))
 
 
-@pytest.mark.parametrize("code", [b for b in blocks("python") if "print(" in b], ids=lambda code: code[-40:])
+@pytest.mark.parametrize("code", [b for b in blocks("python") if "print(" in b and "build_algo" not in b], ids=lambda code: code[-40:])
 def test_python_snippets_run_and_print(code, folder, capsys):
     exec(code, {})
     assert capsys.readouterr().out.strip() not in ("", "[]")
 
 
 def test_the_training_snippet_leaves_a_policy(folder, ray):
-    (code,) = [block for block in blocks("python") if "train(" in block]
+    (code,) = [block for block in blocks("python") if "train(Run" in block]
     shutil.rmtree("runs/mine")
     exec(code.replace("iterations=20", f"**{QUICK}"), {})
     assert Run("runs/mine").load_policy()
+
+
+def test_the_rllib_snippet_leaves_a_run_that_answers(folder, ray, cli):
+    (code,) = [block for block in blocks("python") if "build_algo" in block]
+    quick = {name: value for name, value in QUICK.items() if name != "iterations"}
+    exec(code.replace(".build_algo()", f".training(**{quick}).evaluation(evaluation_duration=20).build_algo()"), {})
+    assert cli("ask", "runs/from-rllib", "what is the capital of Peru?")[0] == 0
 
 
 @pytest.mark.parametrize("words", COMMANDS, ids=" ".join)

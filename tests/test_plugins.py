@@ -19,7 +19,7 @@ PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
 
 @pytest.fixture
 def mine(tmp_path, monkeypatch):
-    (tmp_path / "mine.py").write_text(re.search("```python\n(.*?)```", PAGE, re.DOTALL)[1])
+    (tmp_path / "mine.py").write_text("".join(re.findall("```python\n(.*?)```", PAGE, re.DOTALL)))
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     yield tmp_path / "mine.py"
@@ -31,6 +31,8 @@ def test_the_documented_plugins_train_and_answer(mine, cli):
     train, ask = (shlex.split(line)[1:] for line in PAGE.splitlines() if line.startswith("clause "))
     assert cli(*train)[0] == 0
     assert json.loads(cli(*ask, "--json")[1])["answers"] == ["maker 1"]
+    for name in ("LastLegal", "NamedHeads"):
+        assert json.loads(cli("eval", "runs/parts", "--method", f"py:mine:{name}", "--json")[1])["edges"] > 0
 
 
 def test_the_environment_takes_them_too(mine):
