@@ -10,8 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 
-from benchmarks.common import Check, publish, rate_table, rates
+from benchmarks.common import Check, publish, rate_table, rates, seconds
 from benchmarks.stock import stock_config
 from clause_env.data.dataset import Dataset
 from clause_env.data.questions import limited
@@ -53,12 +54,24 @@ def iterating(algorithm: Any, iterations: int) -> Callable[[], int]:
     return iterate
 
 
-def against_stock(data: Dataset) -> tuple[dict[str, float], dict[str, float]]:
-    """Steps per second of stock in each layout, then of its best and of ours in turns."""
+def parts_on_one_core(algorithm: Any) -> dict[str, float]:
+    """Seconds for an iteration's episodes to be played, and to be learned from. Stock RLlib does this work too."""
+    threads, times = torch.get_num_threads(), []
+    torch.set_num_threads(1)
+    for _ in range(3):
+        times.append([seconds(lambda: algorithm.sampler.next(algorithm.workload)), seconds(algorithm.train)])
+    torch.set_num_threads(threads)
+    sampling, whole = np.median(times, axis=0).tolist()
+    return {"Sampling": sampling, "Learning": whole - sampling}
+
+
+def against_stock(data: Dataset) -> tuple[dict[str, float], ...]:
+    """Steps per second of stock in each layout, then of its best and of ours in turns; and our parts."""
     with ExitStack() as running:
         ours = running.enter_context(built(our_config(data, UNTRAINED)))
         alone = running.enter_context(built(our_config(data, replace(UNTRAINED, runners=0))))
         steps = iterating(alone, 1)()
+        parts = parts_on_one_core(alone)
         minibatch = steps * UNTRAINED.episodes_per_minibatch // UNTRAINED.episodes_per_iteration
         config = stock_config(ours.workload, ours.network.actors.shape)
         config.training(train_batch_size_per_learner=steps, minibatch_size=minibatch, num_epochs=UNTRAINED.epochs)
@@ -76,7 +89,8 @@ def against_stock(data: Dataset) -> tuple[dict[str, float], dict[str, float]]:
             "LC-MAPPO with no runner": iterating(alone, 3),
             "Stock PPO": iterating(best, 2),
         }
-        return {f"{r} runners of {e} environments": rate for (r, e), rate in layouts.items()}, rates(calls, ROUNDS)
+        named = {f"{runners} runners of {envs} environments": rate for (runners, envs), rate in layouts.items()}
+        return named, rates(calls, ROUNDS), {"Steps": steps} | {name: 1000 * time for name, time in parts.items()}
 
 
 def driver_milliseconds(data: Dataset) -> float:
@@ -115,7 +129,7 @@ def run() -> bool:
     data = replace(metaqa, train=limited(metaqa.train, QUESTIONS))
     # Idle algorithms hold cores that they do not use.
     with ray_session(cpus=4):
-        layouts, iterations = against_stock(data)
+        layouts, iterations, parts = against_stock(data)
     with ray_session():
         by_seed = np.array([scores(data, seed) for seed in SEEDS])
     _, synchronous, overlapped = by_seed.mean(axis=0)
@@ -132,6 +146,7 @@ def run() -> bool:
         "epochs.",
         rate_table("Whole iterations", "Steps per second", iterations),
         rate_table("Stock PPO, tried first", "Steps per second", layouts),
+        table(["An iteration's steps", "Sampling on one core, ms", "Learning, ms"], [list(map(round, parts.values()))]),
         f"Validation scores after a short warm start, and after {BRIEFLY_TAUGHT.iterations} more iterations.",
         table(["Seed", "Warm start", "Synchronous", "Overlapped"], [[s, *by_seed[s].tolist()] for s in SEEDS]),
     )

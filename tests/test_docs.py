@@ -35,7 +35,9 @@ def folder(tmp_path, monkeypatch, world_run):
         Path(name).write_text("\n".join(map(",".join, FILMS)))
 
 
-@pytest.mark.parametrize("code", [b for b in blocks("python") if "print(" in b and "build_algo" not in b], ids=lambda code: code[-40:])
+@pytest.mark.parametrize(
+    "code", [b for b in blocks("python") if "print(" in b and "build_algo" not in b], ids=lambda code: code[-40:]
+)
 def test_python_snippets_run_and_print(code, folder, capsys):
     exec(code, {})
     assert capsys.readouterr().out.strip() not in ("", "[]")

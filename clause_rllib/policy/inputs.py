@@ -31,10 +31,11 @@ class TurnTensors(NamedTuple):
 
     agent: Tensor
     state: Tensor
-    history: Tensor
-    wording: Tensor  # [turn] A row of `Texts.tokens`.
     price: Tensor  # [turn] What the acting agent pays per unit.
+    history: Tensor  # [stage] The turns in a row that have one wording and one history share a stage.
+    wording: Tensor  # [stage] A row of `Texts.tokens`.
     owner: Tensor  # [choice] Its turn.
+    stage: Tensor  # [choice]
     features: Tensor
     steps: Tensor
     places: Tensor
@@ -61,9 +62,10 @@ def turn_tensors(turns: Turns, texts: np.ndarray, prices: np.ndarray, device: to
     longest = max(1, int((turns.history[..., 0] < len(OPERATORS)).sum(axis=1).max()))
     history = _renumbered(turns.history[:, :longest], first_term[:, None, None])
     steps = _renumbered(turns.steps, first_term[owner, None])
-    by_turn = (turns.agent, turns.state, history, np.ascontiguousarray(wording), price)
-    by_choice = (owner, turns.features, steps, turns.places, turns.quotes)
-    return TurnTensors(*(to_tensor(column, device) for column in (*by_turn, *by_choice)))
+    is_new = np.append(True, (wording[1:] != wording[:-1]) | (history[1:] != history[:-1]).any(axis=(1, 2)))
+    by_turn, by_stage = (turns.agent, turns.state, price), (history[is_new], wording[is_new])
+    by_choice = (owner, (is_new.cumsum() - 1)[owner], turns.features, steps, turns.places, turns.quotes)
+    return TurnTensors(*(to_tensor(column, device) for column in (*by_turn, *by_stage, *by_choice)))
 
 
 def _renumbered(steps: np.ndarray, first_term: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ class Matcher(nn.Module):
         )
 
     def forward(self, reading: Reading, turns: TurnTensors, noise: float = 0.0) -> Match:
-        wording, owner, history = turns.wording, turns.owner, turns.history
+        wording, stage, history = turns.wording, turns.stage, turns.history
         whole, values = reading.whole[wording], reading.values.index_select(0, wording)
         done = sum(self._embed(reading, history))
         start = self.begin(whole).tanh()
@@ -109,18 +109,18 @@ class Matcher(nn.Module):
         seen = dropout(torch.cat([(glances @ values).flatten(1), state, whole], dim=1), noise / 2)
         thought = self.expect_more(relu(self.think(seen)))
         wanted = thought + nn.functional.pad(self.expect(seen), (0, thought.shape[1] // 3))
-        wanted_operator, wanted_term, general = wanted.index_select(0, owner).chunk(3, dim=1)
+        wanted_operator, wanted_term, general = wanted.index_select(0, stage).chunk(3, dim=1)
 
         operator, term = self._embed(reading, turns.steps)
-        likeness = self._likeness(reading, wording[owner, None], turns.steps[:, 3:5])
-        glanced = likeness @ glances.transpose(1, 2).index_select(0, owner)
-        fresh = (likeness - covered.index_select(0, owner)[:, None]).amax(dim=2, keepdim=True)
+        likeness = self._likeness(reading, wording[stage, None], turns.steps[:, 3:5])
+        glanced = likeness @ glances.transpose(1, 2).index_select(0, stage)
+        fresh = (likeness - covered.index_select(0, stage)[:, None]).amax(dim=2, keepdim=True)
         cosines = self.cosines(3 * torch.cat([glanced, fresh], dim=2).flatten(1))
 
         fit = wanted_operator * operator + wanted_term * term
         rows = (turns.places >= 0).nonzero()[:, 0]
-        offsets = positions + 0.5 - (turns.places[rows] * reading.lengths[wording[owner[rows]]])[:, None]
-        local = (-((offsets / _PLACE_WIDTH) ** 2)).softmax(dim=1)[:, None] @ values.index_select(0, owner[rows])
+        offsets = positions + 0.5 - (turns.places[rows] * reading.lengths[wording[stage[rows]]])[:, None]
+        local = (-((offsets / _PLACE_WIDTH) ** 2)).softmax(dim=1)[:, None] @ values.index_select(0, stage[rows])
         fit = fit.index_add(0, rows, self.nearby(local[:, 0]) * (operator + term).index_select(0, rows))
         source = embedding((turns.steps[:, 5] >> 1) % len(reading.sources), reading.sources)
         return Match(fit + general + cosines + operator + (term + source) / 2, fit.sum(dim=1) / 8)
