@@ -3,7 +3,7 @@ ENV ?= world
 BIN := .venv/bin
 EXPERIMENTS := accuracy programs coverage caps budgets constraints ablations frontier own-graphs readers factkg clients
 
-.PHONY: install train test lint bench bench-scale experiments $(EXPERIMENTS)
+.PHONY: install train pretrain test lint bench bench-scale experiments $(EXPERIMENTS)
 
 install: .venv/installed
 
@@ -14,6 +14,9 @@ install: .venv/installed
 
 train: install
 	$(BIN)/clause train $(ENV) $(ARGS)
+
+pretrain: install
+	$(BIN)/python -m pretraining $(ARGS)
 
 test: install
 	$(BIN)/pytest $(ARGS)

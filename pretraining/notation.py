@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from clause_env.errors import ClauseError
 from pretraining.meaning import CONSTANTS, Meaning, kind_of, parse_meaning, stages_in
-from pretraining.schema import VALUE_KINDS, Kind, Relation, Schema
+from pretraining.schema import STYLES, VALUE_KINDS, Kind, Relation, Schema
 
 WRITTEN = Path(__file__).with_name("written")
 SLOT = re.compile(r"\{(\w+)\}")
-_KIND = re.compile(r"kind (\w+): ([^=]+)(?:= (.+))?")
+_KIND = re.compile(rf"kind (\w+)(?: \(({'|'.join(STYLES)})\))?: ([^=]+)(?:= (.+))?")
 _LINK = re.compile(r"link (\w+): (\w+) (>>|>|<>) (\w+): (.+)")
 _VALUE = re.compile(rf"({'|'.join(VALUE_KINDS)}|category|tags) (\w+): (\w+): ([^=]+)(?:= (.+))?")
 
@@ -71,7 +71,7 @@ def _templates(line: str, schema: Schema) -> Iterator[Template]:
 
 def _declare(line: str, schema: Schema) -> None:
     if match := _KIND.fullmatch(line):
-        _add_kind(schema, match[1], Kind(_listed(match[2], "|"), _listed(match[3] or "", ",")))
+        _add_kind(schema, match[1], Kind(_listed(match[3], "|"), _listed(match[4] or "", ","), match[2] or STYLES[0]))
         return
     if match := _LINK.fullmatch(line):
         key, head, arrow, tail, names = match.groups()

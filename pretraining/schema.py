@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 NUMBER, DATE, FLAG, TEXT, ID = VALUE_KINDS = ("number", "date", "flag", "text", "id")
+STYLES = ("title", "person", "company", "place", "code", "slug")
 
 
 class Kind(NamedTuple):
     names: tuple[str, ...]  # What a graph might call the type. A category, such as a status, has none.
-    members: tuple[str, ...] = ()  # Without any, names are invented.
+    members: tuple[str, ...] = ()
+    style: str = "title"  # Of the names that are invented where no members are listed.
 
 
 class Relation(NamedTuple):

@@ -36,12 +36,13 @@ def demonstrate(workload: Workload, settings: Settings, spread: Spread = in_turn
     teachers = _teachers(workload, [q for q in order if workload.plans.get(q, True)][: settings.warm_start], spread)
     lessons = list(islice(cycle(teachers.items()), min(settings.warm_start, _MAX_REPEATS * len(teachers))))
     parts = list(enumerate(in_parts(lessons, _PLAYED_TOGETHER)))
-    played = progress_bar("demonstrating", spread(partial(_play, settings), workload, parts), total=len(parts))
+    played = progress_bar("demonstrating", spread(partial(play_lessons, settings), workload, parts), total=len(parts))
     return Rollout.joined(rollouts) if (rollouts := list(filter(None, played))) else None
 
 
 @collector_paused()
-def _play(settings: Settings, workload: Workload, part: tuple[int, Sequence[Lesson]]) -> Rollout | None:
+def play_lessons(settings: Settings, workload: Workload, part: tuple[int, Sequence[Lesson]]) -> Rollout | None:
+    """`part` begins with its number, which seeds it."""
     number, lessons = part
     random, default = np.random.default_rng([settings.seed, number]), Budget(settings.caps)
     questions = np.array([question for question, _ in lessons])

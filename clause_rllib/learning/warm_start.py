@@ -33,8 +33,8 @@ class WarmStart:
         """Go on from what `steps` yielded, if that is not empty."""
         if state:
             self._step, self._seconds, self._allowed = state["step"], state["seconds"], state["allowed"]
-            self._network.load_state_dict(_as_tensors(state["network"]))
-            self._optimiser.load_state_dict(_as_tensors(state["optimiser"]))
+            self._network.load_state_dict(as_tensors(state["network"]))
+            self._optimiser.load_state_dict(as_tensors(state["optimiser"]))
 
     def steps(self, lessons: Rollout, workload: Workload) -> Iterator[dict[str, Any]]:
         """Yields its state after each step. The arrays in that change with the next."""
@@ -62,9 +62,9 @@ class WarmStart:
             yield clock | {"network": dict(network.state_dict()), "optimiser": optimiser.state_dict()}
 
 
-def _as_tensors(state: Any) -> Any:
+def as_tensors(state: Any) -> Any:
     if isinstance(state, dict):
-        return {key: _as_tensors(value) for key, value in state.items()}
+        return {key: as_tensors(value) for key, value in state.items()}
     return torch.tensor(state) if isinstance(state, np.ndarray) else state
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -42,17 +42,23 @@ class TurnTensors(NamedTuple):
     quotes: Tensor
 
 
-def gather_texts(wordings: Sequence[Wording], device: torch.device) -> tuple[Texts, np.ndarray]:
-    """The texts, and for each of `wordings` its row in them and the first row of its graph's terms."""
+def numbered(wordings: Sequence[Any]) -> tuple[list[Any], list[Any], np.ndarray]:
+    """The distinct wordings, their graphs' terms, and for each of `wordings` its row and its graph's first term."""
     rows = {wording: row for row, wording in enumerate(dict.fromkeys(wordings))}
     graphs = list(dict.fromkeys(wording.terms for wording in rows))
-    first_term = dict(zip(graphs, starts_of(np.array([len(terms.vectors) for terms in graphs])).tolist(), strict=True))
-    lengths, terms = [len(wording.tokens) for wording in rows], np.concatenate([terms.vectors for terms in graphs])
-    tokens = np.zeros((len(rows), max(lengths), terms.shape[1]), np.float16)
-    for wording, row in rows.items():
+    first_term = dict(zip(graphs, starts_of(np.array([len(terms.texts) for terms in graphs])).tolist(), strict=True))
+    return list(rows), graphs, np.array([(rows[wording], first_term[wording.terms]) for wording in wordings])
+
+
+def gather_texts(wordings: Sequence[Wording], device: torch.device) -> tuple[Texts, np.ndarray]:
+    """The texts, and where each of `wordings` is in them, as `numbered` gives it."""
+    distinct, graphs, numbers = numbered(wordings)
+    lengths, terms = [len(wording.tokens) for wording in distinct], np.concatenate([terms.vectors for terms in graphs])
+    tokens = np.zeros((len(distinct), max(lengths), terms.shape[1]), np.float16)
+    for row, wording in enumerate(distinct):
         tokens[row, : lengths[row]] = wording.tokens
     texts = Texts(to_tensor(tokens, device).float(), torch.tensor(lengths, device=device), to_tensor(terms, device))
-    return texts, np.array([(rows[wording], first_term[wording.terms]) for wording in wordings])
+    return texts, numbers
 
 
 def turn_tensors(turns: Turns, texts: np.ndarray, prices: np.ndarray, device: torch.device) -> TurnTensors:

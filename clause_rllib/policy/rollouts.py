@@ -118,8 +118,12 @@ def minibatch(
     rollout: Rollout, wordings: Sequence[Wording], targets: Sequence[float], device: torch.device
 ) -> Minibatch:
     """`wordings` holds the wording of every question that a rollout may name."""
-    turns, scales = rollout.turns, np.array(targets, np.float32)
-    texts, wording = gather_texts([wordings[question] for question in rollout.questions], device)
+    return with_texts(rollout, *gather_texts([wordings[question] for question in rollout.questions], device), targets)
+
+
+def with_texts(rollout: Rollout, texts: Texts, wording: np.ndarray, targets: Sequence[float]) -> Minibatch:
+    """`wording` says where each episode's question is in `texts`."""
+    turns, scales, device = rollout.turns, np.array(targets, np.float32), texts.tokens.device
     indices = np.arange(len(turns.agent))
     episode = np.repeat(np.arange(len(rollout.lengths)), rollout.lengths)
     first = starts_of(rollout.lengths)[episode]
