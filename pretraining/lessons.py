@@ -107,6 +107,14 @@ def _plans_of(rules: Rules, query: Query, program: op.Program, wanted: Sequence[
     def makes(move: op.Program, offer: Offer) -> bool:
         return offer.program == move
 
+    def as_linked(part: op.Program) -> op.Program:
+        """The question may give the number a unit."""
+        if not isinstance(part, op.Literal):
+            return part
+        texts = (constant.text for constant in query.constants if constant.text.startswith(f"{part.text} "))
+        return op.Literal(part.span, next(texts, part.text))
+
+    program = program.rewritten(as_linked)
     gold = Gold(tuple(answers(rules.graph, program) or () if wanted is None else wanted))
     plans = plans_along(rules, query, gold, [partial(makes, move) for move in moves_of(program)])
     return [plan for plan in plans if plan.f1 == 1][:1]

@@ -9,13 +9,14 @@ from collections.abc import Collection, Hashable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from clause_env.data.questions import Gold
+from clause_env.graph.values import read_number
 
 if TYPE_CHECKING:
     from clause_env.rules.context import Context
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
-_DECIMAL = re.compile(r"-?\d{0,15}\.\d+")
+_FIGURES = re.compile(r"[-−]?[$€£]?[\d.,' ]*\d(?:e[-+]?\d+)? ?[%€]?")  # With a word, it may be a name.
 _VERDICTS = {"yes", "no", "noanswer"}
 
 
@@ -40,11 +41,11 @@ def holds_answer(text: str, answer: str) -> bool:
 
 
 def same_figures(answer: str) -> str:
-    """One spelling for the decimals that agree to five figures. Any other answer is returned as it is."""
-    if not _DECIMAL.fullmatch(answer):
+    """One spelling for the numbers that agree to five figures. Any other answer is returned as it is."""
+    if not _FIGURES.fullmatch(answer):
         return answer
-    value = float(answer)
-    return f"{value:.0f}" if value.is_integer() else f"{value:.5g}"
+    value = next((v for mark in ".," if (v := read_number(answer, mark)) is not None), None)
+    return answer if value is None else f"{value:.0f}" if value.is_integer() else f"{value:.5g}"
 
 
 def set_match(found: Collection[Hashable], wanted: Collection[Hashable]) -> Match:

@@ -63,7 +63,8 @@ def read_examples(path: Path) -> list[Example]:
 
 def _example(record: dict) -> Example:
     answers = record.get("answers", record.get("answer"))
-    answers = [answers] if isinstance(answers, str) else answers
+    answers = [answers] if isinstance(answers, str | int | float) else answers
+    answers = list(map(_as_text, answers)) if isinstance(answers, list) else answers
     if (
         "question" not in record
         or not isinstance(answers, list)
@@ -104,3 +105,9 @@ def limited(examples: Sequence[Example], limit: int | None) -> Sequence[Example]
     if limit is not None and limit < 1:
         raise ClauseError(f"the limit on questions must be 1 or more; got {limit}")
     return examples if limit is None or limit >= len(examples) else random.Random(0).sample(examples, limit)
+
+
+def _as_text(answer: object) -> object:
+    if isinstance(answer, bool):
+        return "yes" if answer else "no"
+    return str(answer) if isinstance(answer, int | float) else answer

@@ -173,6 +173,11 @@ class Graph:
         filled = values == values
         return Values(owners[filled], values[filled], tails[filled])
 
+    def is_value(self, node: int, kind: Kind | None = None) -> bool:
+        """Whether it is nothing but a value, or one of this kind."""
+        kinds = [self.kinds.get(relation ^ 1) for relation in self.relations_at(node)]
+        return bool(kinds) and all(own and kind in (None, own) for own in kinds)
+
     def types_of(self, node: int) -> list[int]:
         return [kind for relation in self.typing for kind in self.fans(relation)[node]]
 

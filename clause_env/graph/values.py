@@ -10,13 +10,18 @@ from datetime import UTC, date, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+import numpy as np
+
 _BLANKS = {"", "-", "--", "?", "n/a", "na", "nan", "null", "none", "nil", "unknown", "tbd"}
 _TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
 _MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {form: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for form in (name, name[:3], name[:4])}
+SCALES = {"thousand": 1e3, "million": 1e6, "mn": 1e6, "billion": 1e9, "bn": 1e9, "trillion": 1e12}
+_LETTER_SCALES = {"k": 1e3, "m": 1e6, "b": 1e9}
 _AMOUNT = re.compile(
     r"(?P<sign>[-+−]?)(?P<before>[$€£¥₹]?) ?(?P<late_sign>[-−]?)(?P<digits>[\d.,' ]*\d)"
-    r"(?P<exponent>[eE][-+]?\d{1,3})?(?P<after> ?[%$€£¥₹]| [^\W\d_]{1,12}[²³]?)?"
+    rf"(?P<exponent>[eE][-+]?\d{{1,3}})?(?P<scale> ?(?i:{'|'.join(SCALES)})\b|k\b|(?<=\d)[KMB]\b)?"
+    r"(?P<after> ?[%$€£¥₹]| ?°[CF]?| [^\W\d_]{1,12}[²³]?|[a-z]{1,3}[²³]?)?"
 )
 _DIGITS = {
     mark: re.compile(
@@ -39,6 +44,7 @@ _DATES = [
         rf"{_YEAR}-(?P<month>\d\d)",
     )
 ]
+_DATE_LIKE = re.compile(r"\d\d?/\d\d?/(\d\d|\d{4})")
 _ZONED = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[-+]\d\d:?\d\d)")
 _SECONDS_A_DAY = 86_400
 END_OF_DAY = 1 - 1e-8
@@ -62,7 +68,11 @@ def read_number(text: str, decimal_mark: str = ".") -> float | None:
     if not match or not _DIGITS[decimal_mark].fullmatch(match["digits"]):
         return None
     digits = re.sub(rf"[^\d{decimal_mark}]", "", match["digits"]).replace(",", ".")
+    scale = (match["scale"] or "").strip().lower() or ("m" if match["before"] and match["after"] == "m" else "")
+    if match["scale"] in ("M", "B") and not match["before"] and "." not in digits:
+        return None  # As likely a seat or a flat.
     value = float(digits + (match["exponent"] or ""))
+    value = round(value * (SCALES | _LETTER_SCALES)[scale], 6) if scale else value
     return (-value if {match["sign"], match["late_sign"]} & {"-", "−"} else value) if math.isfinite(value) else None
 
 
@@ -100,7 +110,9 @@ def _instant(moment: datetime) -> Span:
 
 
 def format_number(value: float) -> str:
-    return f"{value:.0f}" if value.is_integer() else f"{value:.12g}" if abs(value) >= 1e6 else f"{value:.7g}"
+    """To seven figures, or to two decimals if that is more."""
+    figures = max(7, len(f"{abs(value):.0f}") + 2)
+    return np.format_float_positional(value + 0.0, figures, fractional=False, trim="-")
 
 
 class Column(NamedTuple):
@@ -130,6 +142,7 @@ def might_hold_values(sample: Sequence[str]) -> bool:
     """From a few of a relation's tails, so that those of names are not all read."""
     filled = [text for text in sample if text.lower() not in _BLANKS]
     readers = [read for readings in _READINGS.values() for read in readings.values()]
+    readers.append(lambda text: 0 if _DATE_LIKE.fullmatch(text) else None)
     return 2 * sum(any(read(text) is not None for read in readers) for text in filled) >= len(filled)
 
 
@@ -140,6 +153,8 @@ def recognise(tails: Mapping[str, Sequence[str]]) -> Recognised:
         kind, readings, misfit = _fitting_readings(texts)
         if readings:
             fitting[relation] = kind, readings
+        elif short := next((text for text in texts if (m := _DATE_LIKE.fullmatch(text)) and len(m[1]) == 2), None):
+            notes.append(f"{relation} stays text: {short!r} has no century. Write dates as 2024-03-04.")
         elif misfit:
             notes.append(f"{relation} stays text: most of its values are {kind}s, but {misfit}.")
     settled = {next(iter(readings)) for _, readings in fitting.values() if len(readings) == 1}
@@ -148,11 +163,12 @@ def recognise(tails: Mapping[str, Sequence[str]]) -> Recognised:
         first, *others = readings.values()
         differing = [text for text, *values in zip(tails[relation], first, *others, strict=True) if _differ(values)]
         chosen = [name for name in readings if name in settled]
-        if not differing or len(chosen) == 1:
-            columns[relation] = Column(kind, readings[chosen[0]] if differing else first)
-        elif kind is Kind.NUMBER and not chosen and "," in differing[0]:
-            # Hardly anyone writes three decimals after a comma in every value, and many write 1,200.
+        # Hardly anyone writes three decimals after a comma in every value, and many write 1,200.
+        has_thousands = bool(differing) and kind is Kind.NUMBER and "," in differing[0]
+        if not differing or (has_thousands and "decimal comma" not in chosen):
             columns[relation] = Column(kind, first)
+        elif len(chosen) == 1 and not has_thousands:
+            columns[relation] = Column(kind, readings[chosen[0]])
         else:
             example = "2024-03-04" if kind is Kind.DATE else "1200 or 1.2"
             notes.append(
@@ -189,6 +205,13 @@ def _fitting_readings(texts: Sequence[str]) -> tuple[Kind, dict[str, list[float]
     return best_kind, {}, f"{misfits[0]!r} is not" if 2 * len(misfits) < len(texts) else ""
 
 
+def unit_of(text: str) -> str:
+    """What follows a number, such as "km"."""
+    match = _AMOUNT.fullmatch(text)
+    is_scale = match and match["before"] and match["after"] == "m"
+    return (match["after"] or "").strip().lower() if match and not is_scale else ""
+
+
 def _units(texts: Sequence[str]) -> list[str]:
     matches = filter(None, map(_AMOUNT.fullmatch, texts))
-    return sorted({match["before"] + (match["after"] or "").strip().lower().removesuffix("s") for match in matches})
+    return sorted({match["before"] + unit_of(match[0]).removesuffix("s") for match in matches})

@@ -67,13 +67,10 @@ class EntityLinker:
             found.constant._replace(mention=index, place=places[index])
             for index, found in enumerate(constants, len(mentions))
         ]
-        # A relation that stayed text has its numbers only as names.
         anchors += [
             Anchor(nodes, constant.mention, strong=False, place=constant.place)
             for constant in numbered
-            if (
-                nodes := tuple(n for n in self._graph.names.find(constant.text) if self._graph.name(n) == constant.text)
-            )
+            if (nodes := self._as_text(constant.text))
         ]
         numbered += [
             quoted[m.start, m.end]._replace(required=False, mention=index, place=places[index])
@@ -107,6 +104,11 @@ class EntityLinker:
             readings.sort(key=lambda reading: is_apart(reading[0]))
         return readings[:share]
 
+    def _as_text(self, name: str) -> tuple[int, ...]:
+        """A relation that stayed text has its numbers only as names."""
+        graph = self._graph
+        return tuple(n for n in graph.names.find(name) if graph.name(n) == name and not graph.is_value(n))
+
     def _identified_by(self, node: int) -> int | None:
         """The entity whose id this node is."""
         graph = self._graph
@@ -129,7 +131,7 @@ class EntityLinker:
 def _mask_of(text: str, found: Found) -> str:
     """A stand-in of the same kind, which the encoder reads better than a symbol."""
     constant = found.constant
-    if not constant.required:
+    if not constant.required or constant.is_rank:
         return text[found.start : found.end]
     mask = "abc" if found.is_text else "2000" if constant.date else "5"
     return f"{mask} and {mask}" if " to " in constant.text and not found.is_text else mask

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from clause_env.graph.names import Word, split_words, without_qualifier, word_keys
 from clause_env.graph.store import Graph
+from clause_env.graph.values import Kind
 from clause_env.linking.constants import Found
 from clause_env.linking.fallback import NameFallback
 from clause_env.linking.rarity import FUNCTION_WORD_RARITY, NAME_RARITY, rarity
@@ -118,9 +119,11 @@ class MentionFinder:
         return chosen + meant, ()
 
     def _is_topic(self, mention: Mention, constants: list[Found]) -> bool:
-        """A type is a term. Part of a constant is nothing, and all of a number only if the graph says more of it."""
+        """Not a type, a yes or no, or part of a constant; and a number only if the graph says more of it."""
         graph = self._graph
         if all(node in self._terms.type_rows for node in mention.nodes):
+            return False
+        if all(graph.is_value(node, Kind.TRUTH) for node in mention.nodes):
             return False
         for found in constants:
             if found.start <= mention.start and mention.end <= found.end:

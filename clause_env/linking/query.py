@@ -42,11 +42,18 @@ class Constant(NamedTuple):
     required: bool = True  # An answer that leaves it unused has missed part of the question.
     mention: int = 0
     place: float = NOWHERE
+    unit: str = ""
+    by_comma: Span | None = None  # The number, if 1.200 is 1200.
+    is_rank: bool = False  # As in "the second largest", which no operator gives.
 
     @property
     def could_count(self) -> bool:
         """Whether it could be a number of things, or a range of those."""
-        return self.number is not None and all(0 <= end <= 1000 and float(end).is_integer() for end in self.number)
+        return (
+            self.number is not None
+            and not self.unit
+            and all(0 <= end <= 1000 and float(end).is_integer() for end in self.number)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -338,5 +338,11 @@ def _statistic(column: Values, statistic: Statistic) -> float | None:
     if not len(values := column.values):
         return None
     if statistic in (Statistic.SUM, Statistic.MEAN):
-        return math.fsum(values.tolist()) / (len(values) if statistic is Statistic.MEAN else 1)
+        # 0.1 + 0.2 - 0.3 is 0, although the nearest floats leave a rest.
+        total = math.fsum(values.tolist())
+        return (
+            total
+            * (abs(total) > 1e-14 * float(np.abs(values).max()))
+            / (len(values) if statistic is Statistic.MEAN else 1)
+        )
     return float(values.max() if statistic is Statistic.MAXIMUM else values.min())

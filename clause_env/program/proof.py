@@ -44,6 +44,14 @@ def absent_edge(found: NodeSet) -> Edge | None:
     return None
 
 
+def refutation(graph: Graph, found: NodeSet) -> list[Edge]:
+    """For an empty set, the values by which a topic failed its test."""
+    match found.program:
+        case op.KeepValue(op.Topic([node, *_])) if not found.members:
+            return _reason(graph, found, node)
+    return []
+
+
 def _reason(graph: Graph, found: NodeSet, node: int) -> list[Edge]:
     other = found.inputs[-1]
     match found.program:

@@ -17,7 +17,7 @@ from clause_env.linking.query import Query
 from clause_env.program import operators as op
 from clause_env.program.execution import Edge, NodeSet, completed, report
 from clause_env.program.plan import plan
-from clause_env.program.proof import edges_of, proof
+from clause_env.program.proof import edges_of, proof, refutation
 from clause_env.rules.context import Context, Item
 from clause_env.rules.cuts import CUTS, ILLEGAL, uncut
 from clause_env.rules.frontier import MAX_FAN, Frontier
@@ -251,9 +251,14 @@ class Episode:
             measured = edges_of(graph, node, program.relation) if isinstance(program, op.Aggregate) else []
             return Item(node, (*proof(graph, trail.found, node), *measured))
 
-        items = list(provable(map(witness, result.witnesses[:_WITNESSES]), self))
-        headed = self.context.headed(plan(graph, program), result.exact, result.text or "")
-        self._pick(headed.fitted(items, self.budget.caps.tokens))
+        items = list(map(witness, result.witnesses[:_WITNESSES]))
+        items += [Item(edge[0], (edge,)) for edge in refutation(graph, trail.found)]
+        heading, counted = plan(graph, program), len(result.witnesses)
+        if isinstance(program, op.Aggregate) and program.statistic in (op.Statistic.SUM, op.Statistic.MEAN):
+            # Only a few are shown, and those without a value do not count.
+            heading += f", over {counted}" + f" of {len(trail.ends)}" * (counted < len(trail.ends))
+        headed = self.context.headed(heading, result.exact, result.text or "")
+        self._pick(headed.fitted(list(provable(iter(items), self)), self.budget.caps.tokens))
 
     def _settle_on(self, trail: Trail, program: op.Program) -> None:
         if trail is not self.selected:

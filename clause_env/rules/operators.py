@@ -8,6 +8,7 @@ from heapq import nlargest
 from itertools import combinations, islice
 
 from clause_env.graph.values import Kind, Span
+from clause_env.linking.amounts import amount_for
 from clause_env.linking.query import Constant
 from clause_env.program import operators as op
 from clause_env.program.execution import MAX_CONNECTION_HOPS
@@ -76,6 +77,7 @@ class OperatorFrontier(Frontier):
         offers = list(self.combinations(trail.earlier, trail)) if trail.earlier else []
         if trail.ends:
             offers += [*self._by_topics(trail), *self._by_constants(trail), *self._by_types(trail)]
+            offers += self._by_truths(trail)
         if trail.offer and trail.ends:
             offers += self._by_relations(trail)
             # The best of one is that one, but a question may not know how few there are.
@@ -164,7 +166,7 @@ class OperatorFrontier(Frontier):
 
     def _by_constants(self, trail: Trail) -> Iterator[Offer]:
         for constant in self.query.constants:
-            if constant.mention not in trail.mentions:
+            if constant.mention not in trail.mentions and not constant.is_rank:
                 for program, sources in self._tests(trail, constant):
                     yield Offer(program, (trail,), 0, sources, constant.mention, constant.place)
 
@@ -179,7 +181,7 @@ class OperatorFrontier(Frontier):
         is_range = constant.number.low < constant.number.high if constant.number else " to " in constant.text
         comparisons = ((Comparison.EQUAL,) if is_range else _COMPARISONS) + (Comparison.UNEQUAL,) * self._signs[-1]
         for relation, _, sources in self._measures(trail):
-            if span := constant.date if graph.kinds[relation] is Kind.DATE else constant.number:
+            if span := constant.date if graph.kinds[relation] is Kind.DATE else amount_for(constant, graph, relation):
                 for comparison in comparisons:
                     yield op.KeepValue(source, relation, comparison, op.Literal(span, constant.text)), sources
         if constant.number and constant.could_count:
@@ -200,16 +202,20 @@ class OperatorFrontier(Frontier):
             sources = round(len(trail.ends) * sum(kind in own for own in held) / len(held))
             yield from (Offer(op.KeepType(source, kind, negated), (trail,), 0, sources) for negated in self._signs)
 
+    def _by_truths(self, trail: Trail) -> Iterator[Offer]:
+        flags = [group for group in self.groups(trail) if self.graph.kinds.get(group.relation) is Kind.TRUTH]
+        for relation, _, sources in self.likeliest(flags, 2):
+            for truth in _TRUTHS:
+                yield Offer(op.KeepValue(trail.program, relation, Comparison.EQUAL, truth), (trail,), 0, sources)
+
     def _by_relations(self, trail: Trail) -> Iterator[Offer]:
-        source, inputs, kinds = trail.program, (trail,), self.graph.kinds
+        source, inputs = trail.program, (trail,)
         groups = [group for group in self.groups(trail) if group.relation & ~1 not in self.graph.typing]
         partial = [group for group in groups if group.sources < len(trail.ends)]
         yield from (Offer(op.KeepHaving(source, r), inputs, 0, n) for r, _, n in self.likeliest(partial, 3))
         if self.query.wording.negated:
             for relation, _, sources in self.likeliest(groups, 2 * _TESTED):
                 yield Offer(op.KeepHaving(source, relation, negated=True), inputs, 0, sources)
-        for relation, _, sources in self.likeliest([g for g in groups if kinds.get(g.relation) is Kind.TRUTH], 2):
-            yield from (Offer(op.KeepValue(source, relation, Comparison.EQUAL, t), inputs, 0, sources) for t in _TRUTHS)
         for relation, _, sources in self._measures(trail)[: 2 * (len(trail.ends) > 1)]:
             mean = op.Aggregate(source, relation, Statistic.MEAN)
             yield from (Offer(op.KeepValue(source, relation, c, mean), (trail, trail), 0, sources) for c in _ORDERS)

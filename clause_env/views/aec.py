@@ -12,6 +12,7 @@ from pettingzoo.utils import OrderEnforcingWrapper
 
 from clause_env.rules.moves import AGENTS
 from clause_env.views.game import Game
+from clause_env.views.infos import NO_COSTS
 from clause_env.views.rendering import RENDER_MODES, checked_render_mode, show
 
 
@@ -79,6 +80,8 @@ class ClauseAECEnv(AECEnv):
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
+            # All three get a last turn, and the last action must be counted once.
+            self.infos = {other: info | NO_COSTS for other, info in self.infos.items()}
             return
         reward, info = self.game.step(action)
         self._cumulative_rewards[agent] = 0.0

@@ -202,7 +202,8 @@ class Game:
         return float(reward), info
 
     def info(self) -> dict[str, Any]:
-        return self._infos.of_step(self.episode, (0, 0, 0))
+        """After a reset. SuperSuit writes this over the last step's, whose costs and scores would be lost."""
+        return {} if self.mask_in_info else self._infos.of_step(self.episode, (0, 0, 0))
 
     def acting_label(self) -> str | int:
         """How `info` names the agent whose turn it is."""

@@ -11,6 +11,7 @@ from clause_env.budget import COST_NAMES, DEFAULT_TARGETS, Costs, Overrides
 from clause_env.errors import ClauseError
 from clause_env.rules.episode import Episode
 
+NO_COSTS = {"edge_cost": 0, "latency_cost": 0, "token_cost": 0, "cost": 0.0}
 _SCORES = ("task_reward", "em", "f1")
 
 

@@ -42,6 +42,11 @@ def ample_budget(episode: Episode, usual: Budget) -> Budget:
     """The episode's budget, without what could have changed its answer. `usual` is the run's own."""
     budget = episode.budget
     caps = Costs(*map(max, budget.caps, usual.caps, DEFAULT_CAPS))
+    frontier = episode.frontier
+    hops = (group.size for start in frontier.starts for group in frontier.groups(start))
+    if episode.rules.form.lists and not episode.context.text and any(size > caps.edges for size in hops):
+        # It may have given up on a hop that even these caps would cut.
+        return Budget(Costs(math.inf, caps.steps, math.inf))
     if episode.context.text and not episode.rules.form.lists:
         # No number of sentences or checks is the whole, so the run's own prices set the standard.
         return Budget(caps, Costs(*map(min, budget.prices, usual.prices)))

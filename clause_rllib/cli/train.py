@@ -43,7 +43,11 @@ def run(options: Namespace) -> None:
     # A cluster is joined first, so that a wrong address costs no time and leaves no run behind.
     with ray_session(address=options.address) if options.address else nullcontext():
         trained = _existing_run(options) if options.resume else _new_run(options)
-        train(trained)
+        try:
+            train(trained)
+        except KeyboardInterrupt:
+            log.info("To go on: %s", trained.resume_command)
+            raise
     _show_results(trained)
 
 

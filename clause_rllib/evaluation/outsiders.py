@@ -54,7 +54,10 @@ def _played(policy: Policy, task: Task, questions: Sequence[Question], budget: B
     for episode in episodes:
         observer = Observer(episode)
         while not episode.done:
-            episode.step(int(policy.act(flattener.observation(observer, episode.agent), flattener.layout)))
+            action = policy.act(flattener.observation(observer, episode.agent), flattener.layout)
+            if action is None or np.shape(action):
+                raise ClauseError(f"the policy gave {action!r}, and an action is one whole number")
+            episode.step(int(action))
     return [Gathered(episode.context, episode.costs) for episode in episodes]
 
 
@@ -67,6 +70,8 @@ def _items(graph: Graph, ranking: Iterable[tuple[Any, ...]]) -> Iterator[Item]:
     def named(name: str) -> list[int]:
         return [node for node in graph.names.find(name) if graph.name(node) == name]
 
+    if not isinstance(ranking, Iterable):
+        raise ClauseError(f"the search gave {ranking!r}; for no evidence, give an empty list")
     for piece in ranking:
         match piece:
             case (str(head), str(name), str(tail)) if name.removeprefix("~") in graph.relations:

@@ -47,6 +47,7 @@ class Fit:
         self.wanted = {same_figures(answer) for answer in gold.answers}
         graph = self._graph
         self._nodes = {node for name in gold.answers for node in graph.names.find(name) if graph.name(node) == name}
+        self._has_numbers = any(answer[-1:].isdecimal() for answer in self.wanted)
         self._unused: dict[Usage, float] = {}
 
     def unused(self, usage: Usage) -> float:
@@ -58,7 +59,8 @@ class Fit:
         return cost
 
     def of_list(self, trail: Trail, cost: float) -> Plan | None:
-        if self._nodes.isdisjoint(trail.ends) and (self.wanted or trail.ends):
+        may_be_respelled = self._has_numbers and 0 < len(trail.ends) <= len(self.wanted)
+        if self._nodes.isdisjoint(trail.ends) and (self.wanted or trail.ends) and not may_be_respelled:
             return None
         f1 = set_match({same_figures(self._graph.name(node)) for node in trail.ends}, self.wanted).f1
         return self.plan(trail, None, cost, f1) if f1 >= _MIN_F1 else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import tempfile
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV
 
 from clause_env.budget import COST_NAMES, Costs
 from clause_env.data.questions import limited
+from clause_env.errors import ClauseError
 from clause_env.task import Task
 from clause_env.text.models import best_device
 from clause_rllib.answering.run import Run
@@ -38,6 +40,8 @@ from clause_rllib.rllib.portable import CarriesItsData
 from clause_rllib.rllib.runner import Sample
 from clause_rllib.rllib.sampling import Sampler
 from clause_rllib.rllib.shipment import Shipment
+
+log = logging.getLogger(__name__)
 
 _OWN = "lc_mappo"
 _DECISIONS = (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME)
@@ -118,6 +122,14 @@ class LCMAPPO(CarriesItsData, Algorithm):
         self.warm_start()
         return super().get_module(*args, **kwargs)
 
+    def set_weights(self, weights: Any) -> None:
+        super().set_weights(weights)
+        self._warm_start, self._is_warm = {}, True  # Imitation would undo them.
+
+    def get_weights(self, *args: Any, **kwargs: Any) -> Any:
+        self.warm_start()
+        return super().get_weights(*args, **kwargs)
+
     def warm_start(self, seconds: float = math.inf, after_step: Callable[[], None] = lambda: None) -> None:
         """Imitate the teachers, or go on doing so. The schedule is shortened if it would take over `seconds`."""
         if self._is_warm:
@@ -189,6 +201,10 @@ class LCMAPPO(CarriesItsData, Algorithm):
 
     def save_run(self, path: str | Path) -> Run:
         """A run with the policy as it is now, for `Retriever` and `clause ask`."""
+        if any(Path(path).glob("*")):
+            raise ClauseError(f"{path} already exists; save the run to a new folder")
+        if callable(self.chosen.env_config.get("reward")):
+            log.warning("A run stores only names, so it would train with %s; use py:MODULE:NAME.", self.settings.reward)
         prices = self.settled_prices()
         run = Run.create(path, self.dataset, replace(self.settings, iterations=self.iteration))
         run.train_reader()

@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 import random
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +38,8 @@ _SAME = (
     "episodes_per_iteration", "episodes_per_minibatch", "warm_start", "warm_start_epochs", "max_questions",
 )  # fmt: skip
 _TRAINING = _RENAMED | {name: name for name in _SAME}
+_OWN_NAMES = {own: name for name, own in _RENAMED.items()}
+_COUNTS = {field.name for field in fields(Settings) if str(field.type).startswith("int")}
 _ENVIRONMENT = ("caps", "reward", "reader", "tokenizer", "encoder", "operators")
 DESCRIPTION = ("name", "claims", "sample", "defaults")  # A data set, apart from its graph and questions.
 
@@ -67,7 +70,11 @@ class LCMAPPOConfig(AlgorithmConfig):
     def training(self, **settings: Any) -> Self:
         """Targets and prices are mappings, such as `{"edges": 2}`. Any value may be a search space of Tune's."""
         for name in set(settings) & set(_TRAINING):
-            setattr(self, name, _plain(settings.pop(name)))
+            value, earlier = _plain(settings.pop(name)), getattr(self, name)
+            if isinstance(value, Real) and value < 0:  # RLlib would take -1 for "not given".
+                raise ClauseError(f"{name} cannot be negative; got {value}")
+            is_update = all(isinstance(part, dict) and set(part) <= set(COST_NAMES) for part in (earlier, value))
+            setattr(self, name, earlier | value if is_update else value)
         try:
             return super().training(**settings)
         except TypeError as error:
@@ -96,6 +103,8 @@ class LCMAPPOConfig(AlgorithmConfig):
 
     def dataset(self) -> Dataset:
         chosen = self.env_config.get("dataset", "world")
+        if isinstance(chosen, dict) and set(chosen) == set(DESCRIPTION):
+            raise ClauseError("this checkpoint holds its own data set; open it with LCMAPPO.from_checkpoint")
         if not isinstance(chosen, str | Dataset):
             raise ClauseError(f"env_config's dataset must be a name or a Dataset; got {chosen!r}")
         return load_dataset(chosen, self.env_config.get("data")) if isinstance(chosen, str) else chosen
@@ -105,12 +114,16 @@ class LCMAPPOConfig(AlgorithmConfig):
         usual = default_settings(dataset)
         chosen = {own: getattr(self, name) for name, own in _TRAINING.items()}
         chosen |= {name: self.env_config.get(name) for name in _ENVIRONMENT if not callable(self.env_config.get(name))}
-        chosen = {name: value for name, value in chosen.items() if value is not None}
+        chosen = {name: _whole(name, value) for name, value in chosen.items() if value is not None}
         budget = Budget(usual.caps, usual.fixed_prices).override(chosen.get("caps"), chosen.get("fixed_prices"))
         costs = {"caps": budget.caps, "fixed_prices": budget.prices, "targets": _targets(self.targets, usual.targets)}
         seed = random.SystemRandom().randrange(1 << 30) if self.seed is None else self.seed
         where = {"learners": self.num_learners, "gpus": self.num_gpus_per_learner, "runners": self.num_env_runners}
-        return replace(usual, **{"iterations": None, **chosen, **costs, **where, "seed": seed})
+        try:
+            return replace(usual, **{"iterations": None, **chosen, **costs, **where, "seed": seed})
+        except ClauseError as error:
+            first, _, rest = str(error).partition(" ")
+            raise ClauseError(f"{_OWN_NAMES.get(first, first)} {rest}") from None
 
     def resolved(self, settings: Settings, shape: Architecture, max_choices: int) -> LCMAPPOConfig:
         """For the runners and learners: with every setting filled in, and nothing that names a file."""
@@ -144,6 +157,15 @@ def _arguments(settings: Settings) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     """Tune finds search spaces in a dict, but cannot put a named tuple together again."""
     return value._asdict() if isinstance(value, Costs) else value
+
+
+def _whole(name: str, value: Any) -> Any:
+    """Tune's rounded search spaces give counts as floats."""
+    if name not in _COUNTS or not isinstance(value, float):
+        return value
+    if not value.is_integer():
+        raise ClauseError(f"{_OWN_NAMES.get(name, name)} must be a whole number; got {value}")
+    return int(value)
 
 
 def _targets(chosen: Any, usual: Costs) -> Costs:

@@ -57,6 +57,11 @@ class LCMAPPOLearner(TorchLearner):
     def _convert_batch_type(self, batch: MultiAgentBatch, *args: Any, **kwargs: Any) -> MultiAgentBatch:
         return batch
 
+    def _log_steps_trained_metrics(self, batch: MultiAgentBatch) -> None:
+        """RLlib counts rows, and here a row is a whole minibatch."""
+        played = batch[DEFAULT_MODULE_ID][MINIBATCH][0].tensors.played
+        super()._log_steps_trained_metrics(SampleBatch({"played": played}).as_multi_agent(DEFAULT_MODULE_ID))
+
     def compute_loss_for_module(self, *, module_id: str, config: Any, batch: Any, fwd_out: dict[str, Any]) -> Any:
         tensors = batch[MINIBATCH][0].tensors
         loss = lc_mappo_loss(fwd_out["policy"], fwd_out["values"], tensors, config.settings, self._entropy_weight)

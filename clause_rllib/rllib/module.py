@@ -7,6 +7,7 @@ from typing import Any
 
 from ray.rllib.core.rl_module.torch import TorchRLModule
 
+from clause_env.errors import ClauseError
 from clause_rllib.policy.actors import Architecture
 from clause_rllib.policy.losses import ActorCritic
 from clause_rllib.policy.rollouts import Minibatch
@@ -28,6 +29,8 @@ class ClauseModule(TorchRLModule):
         self.network = ActorCritic(Architecture(**self.model_config["architecture"]))
 
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+        if "turns" not in batch:
+            raise ClauseError("this module cannot read padded observations; play it with save_run and Retriever")
         actors = self.network.actors
         return {"policy": actors(actors.read(batch["texts"]), batch["turns"])}
 

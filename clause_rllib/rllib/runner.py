@@ -78,6 +78,9 @@ class BatchedEnvRunner(EnvRunner, Checkpointable):
             weights = ray.get(weights) if isinstance(weights, ray.ObjectRef) else weights
             self.module.set_state(weights.get(DEFAULT_MODULE_ID, weights))
 
+    def set_weights(self, weights: dict[str, Any]) -> None:
+        self.set_state({COMPONENT_RL_MODULE: weights})
+
     def get_metrics(self) -> dict[str, Any]:
         return self.metrics.reduce()
 

@@ -144,11 +144,7 @@ def test_no_held_out_topic_of_world_is_trained_on(world):
         for split in (world.train, world.validation, world.test)
     )
     assert not train & test and not train & validation and not validation & test
-    assert {step.split()[0] for example in world.train for step in example.gold.steps} == set(OPERATORS) - {
-        "Link",
-        "Having",
-        "KeepType",
-    }
+    assert {step.split()[0] for example in world.train for step in example.gold.steps} == set(OPERATORS) - {"Link"}
 
 
 def test_nearly_all_generated_questions_can_be_played(world):

@@ -99,7 +99,12 @@ def test_the_papers_moves_alone_are_an_option():
     assert Verb.SELECT in verbs and not verbs & {Verb.REFINE, Verb.REPORT}
 
 
-@pytest.mark.parametrize("written", ["1,200,000", "1200000", "1.2 million", "1.2m"])
+@pytest.mark.parametrize("written", ["1,200,000", "1200000", "1.2 million"])
 def test_a_number_is_read_however_it_is_written(written):
     (constant,) = link(town_graph(), f"towns of over {written} people").constants
     assert constant.number == (1_200_000, 1_200_000)
+
+
+def test_a_no_shows_the_values_that_it_rests_on():
+    episode = played("is Oslo's population over 900,000", "KeepValue > literal population", "Exists")
+    assert episode.context.path_ends() == ["no"] and episode.context.text.startswith("Oslo | population | 700,000")

@@ -24,6 +24,11 @@ MARCH_4, APRIL_3, MAY_20 = (date(2024, month, day).toordinal() for month, day in
         (["12%", "7.5 %"], Kind.NUMBER, [12, 7.5]),
         (["$1,200.50", "-$3"], Kind.NUMBER, [1200.5, -3]),
         (["5 kg", "0.25 kg"], Kind.NUMBER, [5, 0.25]),
+        (["1.2 million", "40 Million", "3bn", "5k"], Kind.NUMBER, [1.2e6, 4e7, 3e9, 5000]),
+        (["$1.2M", "$3m", "$950K"], Kind.NUMBER, [1.2e6, 3e6, 950e3]),
+        (["12 km", "5km"], Kind.NUMBER, [12, 5]),
+        (["500 m", "5m"], Kind.NUMBER, [500, 5]),
+        (["-5 °C", "12°C"], Kind.NUMBER, [-5, 12]),
         (["1e3", "−2", ".5", "n/a"], Kind.NUMBER, [1000, -2, 0.5, math.nan]),
         (["4 March 2024", "Apr 3rd, 2024", "20-May-2024"], Kind.DATE, [MARCH_4, APRIL_3, MAY_20]),
         (["03/04/2024", "20/05/2024"], Kind.DATE, [APRIL_3, MAY_20]),
@@ -46,6 +51,9 @@ def test_values_are_read_as_people_write_them(texts, kind, values):
         (["1.200", "3.400"], "'1.200' can be read"),
         (["1", "2", "about 3"], "'about 3' is not"),
         (["$5", "€6"], "mix the units"),
+        (["13/04/24", "14/05/99"], "has no century"),
+        (["13/04/2024", "14/04/2024", "04/13/2024"], "is not"),
+        (["12B", "3M"], ""),
         (["007", "012"], ""),
         (["F"], ""),
         (["Paris", "1984"], ""),
@@ -57,8 +65,13 @@ def test_what_is_ambiguous_stays_text_and_the_cause_is_named(texts, note):
 
 
 def test_a_graphs_other_relations_settle_its_way_of_writing():
-    found = recognise({"due": ["03/04/2024"], "sent": ["20/05/2024"], "size": ["1,200"], "cost": ["2,5"]})
-    assert (found.columns["due"].values, found.columns["size"].values, found.day_first) == ([APRIL_3], [1.2], True)
+    found = recognise({"due": ["03/04/2024"], "sent": ["20/05/2024"], "size": ["1.200"], "cost": ["2,5"]})
+    assert (found.columns["due"].values, found.columns["size"].values, found.day_first) == ([APRIL_3], [1200], True)
+
+
+def test_thousands_beside_another_relations_decimal_commas_are_in_doubt():
+    found = recognise({"tonnage": ["39,550", "950"], "cost": ["1.684,7"]})
+    assert list(found.columns) == ["cost"] and "'39,550' can be read" in found.notes[0]
 
 
 @given(

@@ -313,3 +313,22 @@ def test_supersuit_can_wrap_plain_observations_with_the_mask_in_info():
         actions = {agent: np.flatnonzero(infos[agent]["action_mask"])[-1] for agent in env.agents}
         observations, *_, infos = env.step(actions)
     assert not infos["curator"]["illegal_action"] and "task_reward" in infos["curator"]
+
+
+def test_supersuits_autoreset_keeps_the_last_steps_costs():
+    parallel = pettingzoo.make("parallel", ENV_ID, dataset=heat(), mask_in_info=True, caps={"edges": 1})
+    env = supersuit.pettingzoo_env_to_vec_env_v1(parallel)
+    env.reset(seed=0)
+    steps = [env.step(np.full(3, action)) for action in (10, 10, 10, 0)]
+    assert steps[-1][2].all() and steps[-1][4][0]["totals"] == {"edges": 1, "steps": 1, "tokens": 7}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_costs_that_an_agent_loop_sees_add_up_to_the_totals(seed):
+    env, random, seen = make(dataset=heat(), max_turns=4), np.random.default_rng(seed), np.zeros(3)
+    env.reset(seed=seed)
+    for _ in env.agent_iter():
+        observation, _, terminated, truncated, info = env.last()
+        seen += [info["edge_cost"], info["latency_cost"], info["token_cost"]]
+        env.step(None if terminated or truncated else random.choice(np.flatnonzero(observation["action_mask"])))
+    assert seen.tolist() == list(info["totals"].values())

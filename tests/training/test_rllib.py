@@ -38,10 +38,16 @@ def test_a_users_callback_runs_beside_the_multipliers_and_rllibs_settings_act():
 
     result = small_config().callbacks(Mine).training(lr=0.007, num_epochs=3).build_algo().train()
     assert result["seen"] == result["prices"]["edges"] > 0 and result["env_runners"]["played"] == 64
-    assert (learned(result, "default_optimizer_learning_rate"), learned(result, "num_module_steps_trained")) == (
-        0.007,
-        12,
-    )
+    assert learned(result, "default_optimizer_learning_rate") == 0.007
+    assert learned(result, "num_module_steps_trained") == 3 * result["env_runners"]["num_env_steps_sampled"]
+
+
+def test_weights_can_be_set_and_settings_come_as_tune_gives_them():
+    config = small_config().training(episodes_per_iteration=32.0, targets={"edges": 1}).training(targets={"steps": 2})
+    first, second = config.build_algo(), config.debugging(seed=5).build_algo()
+    assert first.train()["env_runners"]["num_episodes"] == 32 and first.settings.targets[:2] == (1, 2)
+    second.set_weights(first.get_weights())
+    assert torch.equal(weight(first), weight(second))
 
 
 class PerEpisode(RLlibCallback):
@@ -55,7 +61,9 @@ class PerEpisode(RLlibCallback):
         (lambda c: c.training(train_batch_size_per_learner=99), "episodes_per_iteration"),
         (lambda c: c.training(gamma=0.9), "gamma"),
         (lambda c: c.training(kl_coeff=0.1), "kl_coeff"),
-        (lambda c: c.training(lr=[[0, 1e-3], [99, 1e-4]]), "learning_rate must be a finite number"),
+        (lambda c: c.training(lr=[[0, 1e-3], [99, 1e-4]]), "^lr must be a finite number"),
+        (lambda c: c.training(lr=-1), "lr cannot be negative"),
+        (lambda c: c.training(num_epochs=1.5), "num_epochs must be a whole number"),
         (lambda c: c.training(targets={"edge": 2}), "keys among edges"),
         (lambda c: c.training(prices={"edges": 0.1}), "fixed-penalty"),
         (lambda c: c.update_from_dict({"learning_rte": 1}), "learning_rte"),

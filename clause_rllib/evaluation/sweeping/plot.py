@@ -54,6 +54,8 @@ def plot_frontier(rows: Sequence[Mapping[str, Any]], metric: str, cost: str, pat
     for mean in over_seeds(rows):
         label = ", ".join(value for axis, value in mean.axes.items() if axis in _SERIES_AXES) or "clause"
         series.setdefault(label, []).append(mean)
+    axes = [mean.axes for means in series.values() for mean in means]
+    varied = [axis for axis in axes[0] if axis not in _SERIES_AXES and len({own[axis] for own in axes}) > 1]
     figure = Figure(figsize=(6.4, 4.2), layout="constrained")
     plot = figure.subplots()
 
@@ -67,7 +69,14 @@ def plot_frontier(rows: Sequence[Mapping[str, Any]], metric: str, cost: str, pat
         costs, scores, lowest, highest = columns(means)
         plot.plot(costs, scores, "o", color=colour)
         plot.vlines(costs, lowest, highest, color=colour)
-    plot.set(xlabel=f"mean {cost} per question", ylabel=metric, title=f"{rows[0]['questions']:,} questions")
+        for mean, place in zip(means, zip(costs, scores, strict=True), strict=True):
+            values = ", ".join(f"{mean.axes[axis]}" for axis in varied)
+            plot.annotate(values, place, (5, -11), textcoords="offset points", fontsize=8, color=colour)
+    title = f"{rows[0]['questions']:,} questions" + f". Labels: {', '.join(varied)}" * bool(varied)
+    title += ". Bars span the seeds" * (len(means[0].rows) > 1)
+    plot.set(xlabel=f"mean {cost} per question", ylabel=metric)
+    plot.set_title(title, fontsize=10, wrap=True)
+    plot.margins(0.08)
     plot.grid(alpha=0.3)
     plot.legend()
     with atomic_path(path) as draft:

@@ -35,9 +35,7 @@ class TrialRunner:
         if not ray.get_gpu_ids():
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Or every trial would take the first.
         run = self._trained(trial.training) if trial.training else Run(self.base.here())
-        about = _training_record(run) | {
-            "run": str(self._home_of(trial.training) if trial.training else self.base.folder)
-        }
+        record, home = _training_record(run), self._home_of(trial.training) if trial.training else self.base.folder
         retriever, methods = _loaded(run.path, self.reader)
         examples = limited(run.examples(self.split), self.limit)
         for point in trial.points:
@@ -47,6 +45,7 @@ class TrialRunner:
             summary.pop("groups", None)
             # A cap is called cap_tokens here, to leave `tokens` for what was spent.
             axes = {f"cap_{axis}" if axis in summary else axis: value for axis, value in point.items()}
+            about = (record if name == "clause" else dict.fromkeys(record)) | {"run": str(home)}
             self._at_home(write_json, result_path(self.out, point), axes | summary | about)
         return summary
 
