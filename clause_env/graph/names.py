@@ -16,7 +16,6 @@ import regex
 from xxhash import xxh3_64_intdigest
 
 MAX_NAME_WORDS = 24
-MAX_NAMESAKES = 64
 _PREFIX_ONLY = -1
 
 # These scripts put no spaces between words, so each of their characters counts as one.
@@ -136,5 +135,5 @@ class NameIndex:
         first = bisect_left(self._hashes, wanted)
         if first == len(self._hashes) or self._hashes[first] != wanted:
             return None
-        stop = bisect_left(self._hashes, wanted + 1, first, min(len(self._hashes), first + MAX_NAMESAKES))
+        stop = bisect_left(self._hashes, wanted + 1, first)
         return [node for node in self._nodes[first:stop] if node != _PREFIX_ONLY]

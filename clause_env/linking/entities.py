@@ -11,6 +11,7 @@ from clause_env.data.questions import Example, Question
 from clause_env.graph.names import relation_words, split_words, without_qualifier, word_keys
 from clause_env.graph.store import Graph
 from clause_env.linking.constants import Found, find_constants
+from clause_env.linking.framing import without_framing
 from clause_env.linking.mentions import BRACKETED, Mention, MentionFinder
 from clause_env.linking.query import Anchor, Constant
 from clause_env.linking.terms import Terms
@@ -46,6 +47,7 @@ class EntityLinker:
         """`given` entities are the anchors."""
         if given:
             return self._link_given(text, list(dict.fromkeys(given))[:MAX_ANCHORS])
+        text = without_framing(text, self._graph.names)
         constants = find_constants(text, self._graph.day_first)
         mentions, unknown = self.mentions.find(text, constants)
         if unknown:

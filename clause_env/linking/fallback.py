@@ -15,6 +15,7 @@ from clause_env.graph.names import word_key, word_keys
 from clause_env.graph.store import Graph
 from clause_env.linking.blas import one_blas_thread
 from clause_env.linking.search import top
+from clause_env.linking.short_names import ShortNames
 from clause_env.text.encoder import Encoder
 
 SEARCHED_NAMES = 50_000
@@ -37,7 +38,7 @@ _SUGGESTIONS, _MIN_SPELLING_SCORE = 3, 50
 
 
 class NameFallback:
-    """Typo and dense search over the best-connected names. Each index is built when a question first needs it."""
+    """Short forms, slips and dense search, over the best-connected names. Each index is built when first needed."""
 
     def __init__(self, graph: Graph, encoder: Encoder) -> None:
         self._graph = graph
@@ -50,6 +51,10 @@ class NameFallback:
     @cached_property
     def _names(self) -> list[str]:
         return [name.replace("_", " ") for name in self._graph.node_names.take(self._nodes).to_pylist()]
+
+    @cached_property
+    def short_names(self) -> ShortNames:
+        return ShortNames(self._graph, self._nodes.tolist(), self._names)
 
     @cached_property
     def _words(self) -> list[str]:

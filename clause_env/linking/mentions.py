@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from clause_env.graph.names import Word, split_words, without_qualifier, word_keys
 from clause_env.graph.store import Graph
 from clause_env.graph.values import Kind
+from clause_env.linking.capitals import as_names, inside_unknown_name, name_spans, name_words
 from clause_env.linking.constants import Found
 from clause_env.linking.fallback import NameFallback
 from clause_env.linking.rarity import FUNCTION_WORD_RARITY, NAME_RARITY, rarity
@@ -20,13 +21,7 @@ BRACKETED = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])+)\]")
 _CAPITAL_BONUS, _EXACT_BONUS, _PROPER_NAME_BONUS = 4.0, 1.0, 1.0
 _INFLECTION_PENALTY, _TYPO_PENALTY, _RELATION_WORD_PENALTY = 1.5, 2.0, 3.0
 _TOPIC_SCORE, _TYPED_TOPIC_SCORE, _SECOND_TOPIC_SCORE, _STRONG_SCORE = 1.5, 2.7, 4.0, 7.0
-_EMPTY_WORD_RARITY, _UNUSUAL_RARITY, _MISSPELLED_RARITY = 1.6, 5.0, 5.7
-_SENTENCE_END = re.compile(r"(?:[?!]|\w{3}\.|['\"]\.)\s+$")
-# Words that go with a name without making it another.
-_HONORIFICS = set(
-    word_keys("the mr mrs ms dr prof professor sir president inc llc ltd plc corp corporation company gmbh")
-)
-_WITHIN_A_NAME = (" ", "-", ": ", "'", " of ", " of the ", " and the ")
+_EMPTY_WORD_RARITY, _MISSPELLED_RARITY = 1.6, 5.7
 _LONGEST_PHRASE, _MAX_PHRASES = 4, 64
 
 
@@ -100,23 +95,47 @@ class MentionFinder:
                 and not any(map(mention.overlaps, chosen))
             ):
                 chosen.append(mention)
-        named = [w for w in self._name_words(text, words) if w.key.isdecimal() or not _covered(w, constants)]
+        named = [w for w in name_words(text, words, self._terms) if w.key.isdecimal() or not _covered(w, constants)]
+        shortened, doubtful_names = self._shortened(text, words, named, [*chosen, *constants])
+        if doubtful_names:
+            return [], doubtful_names
+        chosen = [m for m in chosen if m.strong] + shortened + [m for m in chosen if not m.strong]
         unknown = [word for word in named if not _covered(word, chosen)]
         if any(text[word.start].isupper() for word in unknown):
             chosen = [mention for mention in chosen if mention.strong]
-        swallowed = [mention for mention in chosen if _inside_unknown_name(text, mention, unknown)]
+        swallowed = [mention for mention in chosen if inside_unknown_name(text, mention.start, mention.end, unknown)]
         chosen = [mention for mention in chosen if mention not in swallowed]
         missing = [w for w in unknown if text[w.start].isupper() and rarity(text[w.start : w.end]) >= NAME_RARITY]
         if chosen and not missing and not swallowed:
             return chosen, ()
         free = [word for word in words if not _covered(word, [*chosen, *constants])]
         meant = [mention for mention in self._by_meaning(text, free) if not any(map(mention.overlaps, chosen))]
+        meant = [
+            m
+            for m in meant
+            if not inside_unknown_name(text, m.start, m.end, [w for w in unknown if not _covered(w, [m])])
+        ]
         lacked = [word for word in named if not _covered(word, chosen + meant)]
         doubtful = not all(_covered(w, meant) for w in missing) or not all(_covered(m, meant) for m in swallowed)
         if doubtful or (not chosen + meant and any(text[word.start].isupper() for word in lacked)):
             lacked += [word for word in words if _covered(word, swallowed) and word not in lacked]
-            return [], _as_names(text, sorted(lacked, key=lambda word: word.start))
+            return [], as_names(text, sorted(lacked, key=lambda word: word.start))
         return chosen + meant, ()
+
+    def _shortened(
+        self, text: str, words: list[Word], named: list[Word], taken: list[Mention | Found]
+    ) -> tuple[list[Mention], tuple[str, ...]]:
+        """The short forms of one name each, and those of several."""
+        has_topic = any(isinstance(span, Mention) and span.strong for span in taken)
+        rare = [w for w in words if rarity(text[w.start : w.end]) >= NAME_RARITY and not self._terms.knows(w.key)]
+        # A small letter, or the capital of the first word, leaves only rarity to go by.
+        capitalised = (w for w in words if w in named or (w in rare and (not has_topic or text[w.start].isupper())))
+        spans = name_spans(text, [word for word in capitalised if not _covered(word, taken)])
+        # Beside a known name it is part of a longer one: "Alice" in "Alice Nguyen" is not Alice Silva.
+        spans = [(a, b) for a, b in spans if not any(span.end + 1 == a or b + 1 == span.start for span in taken)]
+        found = [Mention(a, b, self.fallback.short_names.find(text[a:b]), _STRONG_SCORE) for a, b in spans]
+        several = (m for m in found if len(set(map(self._graph.name, m.nodes))) > 1)
+        return [m for m in found if m.nodes], tuple(text[m.start : m.end] for m in several)
 
     def _is_topic(self, mention: Mention, constants: list[Found]) -> bool:
         """Not a type, a yes or no, or part of a constant; and a number only if the graph says more of it."""
@@ -130,19 +149,6 @@ class MentionFinder:
                 described = any(not relation & 1 for node in mention.nodes for relation in graph.relations_at(node))
                 return (mention.start, mention.end) == found[:2] and (described or found.is_text)
         return True
-
-    def _name_words(self, text: str, words: list[Word]) -> list[Word]:
-        """The words that look like parts of names: numbers, and capitals unless the whole question has them."""
-        headline = len(words) > 1 and all(
-            text[w.start].isupper() for w in (*words[:2], *(w for w in words if len(w.key) > 4))
-        )
-        return [
-            word
-            for word in words[1:]
-            if word.key.isdecimal() or (text[word.start].isupper() and not headline and word.key != "i")
-            if word.key.removesuffix("s") not in self._terms.words and word.key not in self._terms.words
-            if word.key not in _HONORIFICS and not _opens_a_sentence(text, word)
-        ]
 
     def _respelled(self, text: str, words: list[Word], position: int) -> Iterator[list[str]]:
         keys, written = [word.key for word in words], text[words[position].start : words[position].end]
@@ -210,29 +216,3 @@ class MentionFinder:
 
 def _covered(word: Word | Mention, spans: Sequence[Mention | Found]) -> bool:
     return any(span.start <= word.start < span.end for span in spans)
-
-
-def _opens_a_sentence(text: str, word: Word) -> bool:
-    """Then its capital says nothing, unless the word is too rare to be an ordinary one."""
-    return bool(_SENTENCE_END.search(text[: word.start])) and rarity(text[word.start : word.end]) < _UNUSUAL_RARITY
-
-
-def _as_names(text: str, words: list[Word]) -> tuple[str, ...]:
-    spans: list[tuple[int, int]] = []
-    for word in words:
-        joined = bool(spans) and text[spans[-1][1] : word.start] in _WITHIN_A_NAME
-        spans.append((spans.pop()[0] if joined else word.start, word.end))
-    return tuple(text[start:end] for start, end in spans if not text[start:end].isdecimal())
-
-
-def _inside_unknown_name(text: str, mention: Mention, unknown: list[Word]) -> bool:
-    """True for "Mexico" in "New Mexico", "Apollo" in "Apollo 13" and "Rings" in "Lord of the Rings"."""
-    for word in unknown:
-        before = word.end <= mention.start
-        between = text[word.end : mention.start] if before else text[mention.end : word.start]
-        if word.key.isdecimal():
-            if between == " " and not before:
-                return True
-        elif between in (" ", "-", ": ") or (between in (" of the ", " and the ") and text[word.start].isupper()):
-            return True
-    return False

@@ -51,6 +51,8 @@ class ClauseAECEnv(AECEnv):
     """
 
     metadata = {"name": "clause_v0", "render_modes": RENDER_MODES, "is_parallelizable": False}  # noqa: RUF012
+    agent_selection: str
+    infos: dict[str, dict[str, Any]]
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         self.render_mode = checked_render_mode(render_mode)

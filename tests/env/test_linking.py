@@ -139,3 +139,40 @@ def test_a_question_without_words_is_searched_without_error():
 
 def test_common_names_in_lower_case_are_all_topics_where_they_have_types(world):
     assert len(link(world.graph, "which countries in europe border both france and germany").topics) == 3
+
+
+@pytest.fixture(scope="module")
+def office():
+    people = ["Alice Silva", "Chen Nguyen", "Priya Nguyen", "Olu Okafor", "John Smith"]
+    places = ["Berlin", "Virginia Beach", "United Kingdom", "Lagos", "Oslo"]
+    rows = [(person, "located in", place) for person, place in zip(people, places, strict=True)]
+    return load_graph([*rows, *((name, "uses", "Oslo") for name in ("Soylent Foods", "Hello Kitty", "Rekall"))])
+
+
+@pytest.mark.parametrize(
+    ("question", "names", "masked"),
+    [
+        ("Where is Okafor?", ["Olu Okafor"], "Where is X?"),
+        ("where is okafor", ["Olu Okafor"], "where is X"),
+        ("Okafor is where?", ["Olu Okafor"], "X is where?"),
+        ("Is Smith in Oslo?", ["John Smith", "Oslo"], "Is X in X?"),
+        ("What does Soylent use?", ["Soylent Foods"], "What does X use?"),
+        ("Who is in the UK?", ["United Kingdom"], "Who is in the X?"),
+        ("Hi Odalys, who is in Berlin? Answer in JSON. Thanks, Wanjiru", ["Berlin"], "who is in X?"),
+        ("Hello Kitty: what does it use?", ["Hello Kitty"], "X: what does it use?"),
+    ],
+)
+def test_a_short_form_stands_for_its_name_and_the_framing_is_left_out(office, question, names, masked):
+    query = link(office, question)
+    assert (sorted(office.name(anchor.node) for anchor in query.anchors), query.wording.text) == (names, masked)
+
+
+@pytest.mark.parametrize("name", ["Nguyen", "Alice Nguyen", "Virginia", "Wakanda"])
+def test_a_name_that_is_unknown_or_could_be_several_stays_unknown(office, name):
+    assert link(office, f"Where is {name} located?").unknown == (name,)
+
+
+def test_any_number_of_namesakes_is_found():
+    source = igraph.Graph([(node, 300) for node in range(300)], directed=True)
+    source.vs["name"] = ["Springfield"] * 300 + ["Ohio"]
+    assert len(link(load_graph(source), "where is Springfield").anchors[0].nodes) == 300
