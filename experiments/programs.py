@@ -79,12 +79,11 @@ def labelled(name: str) -> list[str]:
 
 
 def main() -> None:
-    sections = [
-        part
-        for name in sys.argv[1:] or ("world", *LABELLED)
-        for part in (world() if name == "world" else labelled(name))
-    ]
-    report("programs", "Exact answer sets", *sections)
+    chosen = sys.argv[1:] or ("world", *LABELLED)
+    if "world" in chosen:
+        report("operators", "Exact answer sets by operator", *world(), target="programs")
+    if sections := [part for name in chosen if name != "world" for part in labelled(name)]:
+        report("programs", "Exact answer sets", *sections)
 
 
 if __name__ == "__main__":

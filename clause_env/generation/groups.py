@@ -192,7 +192,7 @@ class GroupGenerator(QuestionGenerator):
             phrase = f"the {noun if one else f'{best.count} {noun}'} with {quality}"
             if self._random.random() < 0.4:
                 return f"which {noun} has {quality}" if one else f"which {best.count} {noun} have {quality}", best
-        if one and self._random.random() < 0.3:
+        if one and self._random.random() < 0.5:
             relation = self._relation_of(self._group(best))
             return self._word([relation], phrase), op.Hop(best, relation)
         return self._fill(FRAMES, phrase), best

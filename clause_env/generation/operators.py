@@ -31,10 +31,10 @@ class OperatorGenerator(GroupGenerator):
     @cached_property
     def _makers(self) -> dict[str, tuple[Callable[[], tuple[str, op.Program]], float]]:
         return {
-            "2 topics": (self._two_topics, 2), "both": (self._both, 2), "and": (self._and, 2), "or": (self._or, 2),
+            "2 topics": (self._two_topics, 2), "both": (self._both, 2), "and": (self._and, 3), "or": (self._or, 2),
             "but not": (self._but_not, 3), "type": (self._type, 0.3), "of a type": (self._of_a_type, 0.4),
-            "having": (self._having, 1), "value": (self._value, 3), "neighbours": (self._neighbours, 1),
-            "text": (self._text, 0.7), "best": (self._best, 5), "most neighbours": (self._most_neighbours, 2.5),
+            "having": (self._having, 2), "value": (self._value, 3), "neighbours": (self._neighbours, 1),
+            "text": (self._text, 0.7), "best": (self._best, 7), "most neighbours": (self._most_neighbours, 2.5),
             "count": (self._count, 2), "statistic": (self._statistic, 2), "yes or no": (self._yes_or_no, 2),
             "any depth": (self._any_depth, 0.5), "overview": (self._overview, 0.4),
             "connection": (self._connection, 0.5), "empty": (self._empty, 1),
@@ -105,7 +105,16 @@ class OperatorGenerator(GroupGenerator):
 
     def _having(self) -> tuple[str, op.Program]:
         group, negated = self._any_group(), self._random.random() < 0.7
-        relation = self._relation_of(group, lambda r: not r & 1 or bool(self._graph.typing))
+        own, end_kinds = self._graph.relations_at(group.members[0]), likeness_of(self._graph).end_kinds
+
+        def is_clear(relation: int) -> bool:
+            """A way back is worded by its ends' type, so no other relation may lead to that."""
+            others = (end_kinds(other) for other in own if other != relation)
+            return not relation & 1 or (
+                bool(end_kinds(relation)) and all(map(set(end_kinds(relation)).isdisjoint, others))
+            )
+
+        relation = self._relation_of(group, is_clear)
         program = op.KeepHaving(group.program, relation, negated)
         wordings = ["have no {}", "do not have any {}"] if negated else ["have any {}", "have some {}"]
         narrowed = self._narrowed(group, program, self._fill(wordings, self._ends_of(relation)))

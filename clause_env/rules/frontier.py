@@ -204,8 +204,13 @@ class Frontier:
     def lacked(self, trail: Trail) -> list[int]:
         """Relations like the question that such nodes can have, but these do not. Following one finds nothing."""
         held = {group.relation for group in self.groups(trail)}
-        peers = self.likeness.peers
-        return [r for r in self.asked_relations if r not in held and not held.isdisjoint(peers(r))]
+        # Mexico City has no borders, but a question on those of "Mexico" means the country, which has.
+        rivals = (start for start in self.starts if not trail.offer and start.mentions == trail.mentions)
+        taken, peers = (
+            held.union(group.relation for start in rivals for group in self.groups(start)),
+            self.likeness.peers,
+        )
+        return [r for r in self.asked_relations if r not in taken and not held.isdisjoint(peers(r))]
 
     @cached_property
     def asked_relations(self) -> list[int]:

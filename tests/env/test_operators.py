@@ -2,6 +2,7 @@
 
 import pytest
 
+from clause_env import load_graph
 from clause_env.program.execution import answers
 from clause_env.rules.moves import Verb
 from clause_rllib import Status
@@ -108,3 +109,11 @@ def test_a_number_is_read_however_it_is_written(written):
 def test_a_no_shows_the_values_that_it_rests_on():
     episode = played("is Oslo's population over 900,000", "KeepValue > literal population", "Exists")
     assert episode.context.path_ends() == ["no"] and episode.context.text.startswith("Oslo | population | 700,000")
+
+
+def test_a_namesake_is_not_offered_the_relation_that_only_the_other_has():
+    rows = [("Mexico", "borders", "Belize"), ("Mexico City", "type", "city"), ("Mexico", "type", "country")]
+    rows += [(name, "population", "1") for name in ("Mexico", "Belize", "Mexico City")]
+    frontier = start(load_graph(rows), "what borders Mexico").frontier
+    assert [frontier.graph.name(trail.anchor.node) for trail in frontier.starts] == ["Mexico", "Mexico City"]
+    assert 0 not in frontier.lacked(frontier.starts[1])
