@@ -37,6 +37,7 @@ class Settings:
     iterations: int | None = None
     warm_start: int = 16_000  # Teacher episodes to imitate first; 0 switches the warm start off.
     warm_start_epochs: int = 4
+    focus: float = 0.0  # The share of those passes, after the first, for hard episodes. Wrong labels would seem hard.
     max_questions: int = 20_000
     augment: bool = True  # Over triples, also train on reworded, generated and unanswerable questions.
     seed: int = 0
@@ -92,8 +93,9 @@ class Settings:
             raise ClauseError("claims need --reward em, and cannot be augmented")
         if (self.learners or 0) > 1 and (self.gpus or 0) % 1:
             raise ClauseError("several learners cannot share a GPU; give each 1, or 0")
-        if not 0 <= self.varied_share < 1:
-            raise ClauseError(f"varied_share must be at least 0 and below 1; got {self.varied_share}")
+        for name in ("varied_share", "focus"):
+            if not 0 <= getattr(self, name) < 1:
+                raise ClauseError(f"{name} must be at least 0 and below 1; got {getattr(self, name)}")
 
     def to_json(self) -> dict[str, Any]:
         return {name: costs_to_json(v) if isinstance(v, Costs) else v for name, v in asdict(self).items()}

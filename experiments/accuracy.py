@@ -56,7 +56,6 @@ def whole_test_set(name: str, columns: tuple[str, ...]) -> list[str]:
 def main() -> None:
     support = ("support_em", "support_f1", "joint_em", "joint_f1")
     sections = [
-        *whole_test_set("world", ("questions", "right", "wrong", *_COLUMNS)),
         *metaqa(),
         *whole_test_set("hotpotqa", ("questions", "em", "f1", *support, "edges", "steps", "tokens")),
     ]

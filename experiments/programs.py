@@ -43,11 +43,14 @@ def world() -> list[str]:
     run = default_run("world")
     test = unseen_questions(run)
     columns = scored(Retriever(run), test, {"edges": None, "tokens": None}).columns
+    own = scored(Retriever(run), run.examples("test")).summary()
     uses = {name: np.array([any(s.split()[0] == name for s in e.gold.steps) for e in test]) for name in OPERATORS}
     groups = {name: rows for name, rows in uses.items() if rows.any()} | {"All": np.ones(len(test), bool)}
     return [
         f"## world\n\nTrained for {training_seconds(run)} s. Generated test questions on unseen topics, by each "
-        "operator that their programs use, with no caps on edges and tokens.",
+        "operator that their programs use, with no caps on edges and tokens. "
+        f"Under the default caps, its own {own['questions']:,} test questions get {own['right']:.1f}% right "
+        f"and EM {own['em']:.1f}.",
         table(
             ["Operator", "Questions", *OUTCOMES],
             [[name, rows.sum(), *(columns[c][rows].mean() for c in OUTCOMES)] for name, rows in groups.items()],

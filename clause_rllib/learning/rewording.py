@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -38,6 +39,12 @@ _SMALL_WORDS = (
     "have",
     "do",
 )
+# These decide an operator, and the encoder takes "above" for a synonym of "below".
+_DECISIVE = re.compile(
+    r"(\w{3,}est|most|least|more|less|(few|great|larg|bigg|small|high|low|long|short|old|young|earli|lat)er|over|under|"
+    r"above|below|before|after|since|exactly|first|last|(max|min)imum|total|average|mean|many|and|or)\W*",
+    re.IGNORECASE,
+)
 
 
 def reworded(queries: Sequence[Query], linker: Linker, count: int, spread: Spread) -> list[tuple[int, Query]]:
@@ -69,7 +76,7 @@ def _with_slips(text: str, synonyms: Mapping[str, list[str]], stray_words: Seque
     words: list[str] = []
     for word in text.split():
         draw = chance.random()
-        if MASK in word or word.isdecimal() or is_negated(word):
+        if MASK in word or word.isdecimal() or is_negated(word) or _DECISIVE.fullmatch(word):
             words.append(word)
         elif word.lower() in _QUESTION_WORDS:
             words.append(chance.choice(_QUESTION_WORDS) if draw < 0.5 else word)

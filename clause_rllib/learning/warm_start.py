@@ -13,8 +13,9 @@ import torch
 from clause_env.progress import progress_bar
 from clause_rllib.learning.workload import Workload
 from clause_rllib.policy.actors import require_finite
-from clause_rllib.policy.losses import ActorCritic, imitation_loss
+from clause_rllib.policy.losses import ActorCritic, disagreement, imitation_loss
 from clause_rllib.policy.rollouts import Rollout
+from clause_rllib.policy.segments import segment_sum
 from clause_rllib.settings import Settings
 
 _LEARNING_RATE, _WEIGHT_DECAY, _NOISE = 4e-3, 0.05, 0.25
@@ -28,11 +29,13 @@ class WarmStart:
         self._network, self._settings = network, settings
         self._optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
         self._step, self._seconds, self._allowed = 0, 0.0, allowed
+        self._doubts = np.zeros(0)  # [episode] The chance of leaving the teacher's way, when it was last seen.
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Go on from what `steps` yielded, if that is not empty."""
         if state:
             self._step, self._seconds, self._allowed = state["step"], state["seconds"], state["allowed"]
+            self._doubts = state["doubts"].copy()
             self._network.load_state_dict(as_tensors(state["network"]))
             self._optimiser.load_state_dict(as_tensors(state["optimiser"]))
 
@@ -43,6 +46,7 @@ class WarmStart:
         batches = [
             part for _ in range(settings.warm_start_epochs) for part in lessons.batches(_EPISODES_PER_STEP, random)
         ]
+        self._doubts = self._doubts if self._step else np.zeros(len(lessons.lengths))
         began = time.monotonic() - self._seconds
         for part in progress_bar(
             "warm start", islice(batches, self._step, None), total=len(batches), initial=self._step
@@ -50,6 +54,8 @@ class WarmStart:
             if (done := progress(self._step, len(batches), self._seconds, self._allowed)) >= 1:
                 return
             optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min((self._step + 1) / _RISING_STEPS, 1 - done)
+            if settings.focus and self._step * settings.warm_start_epochs >= len(batches):
+                part = self._with_hard_ones(part)
             batch = workload.minibatch(lessons.take(part), settings.targets, network.actors.device)
             torch.manual_seed(hash((settings.seed, self._step)))
             optimiser.zero_grad()
@@ -57,9 +63,18 @@ class WarmStart:
             imitation_loss(policy, values, batch).backward()
             require_finite(torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0))
             optimiser.step()
+            surprise = segment_sum(disagreement(policy, batch).detach(), batch.episode, len(part))
+            self._doubts[part] = 1 - (-surprise).exp().cpu().numpy()
             self._step, self._seconds = self._step + 1, time.monotonic() - began
-            clock = {"step": self._step, "seconds": self._seconds, "allowed": self._allowed}
+            clock = {"step": self._step, "seconds": self._seconds, "allowed": self._allowed, "doubts": self._doubts}
             yield clock | {"network": dict(network.state_dict()), "optimiser": optimiser.state_dict()}
+
+    def _with_hard_ones(self, part: np.ndarray) -> np.ndarray:
+        """After one pass, most episodes have nothing more to teach."""
+        random, count = np.random.default_rng([self._settings.seed, self._step]), int(self._settings.focus * len(part))
+        weights = self._doubts.clip(min=0)
+        hard = random.choice(len(weights), count, p=weights / weights.sum()) if weights.any() else part[:count]
+        return np.concatenate([hard, part[count:]])
 
 
 def as_tensors(state: Any) -> Any:

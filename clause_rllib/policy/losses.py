@@ -85,14 +85,20 @@ def lc_mappo_loss(policy: Policy, values: Values, batch: Minibatch, settings: Se
     return Loss(total, policy_loss, critic_loss, entropy, (batch.old_logp - logp).mean())
 
 
+def disagreement(policy: Policy, batch: Minibatch) -> Tensor:
+    """[turn] -log π(any choice that the teacher accepts)."""
+    assert batch.advice is not None
+    chances = policy.choice_logp.exp() * batch.advice.sum(dim=1)
+    return -segment_sum(chances, batch.turns.owner, len(batch.played)).clamp(min=1e-30).log()
+
+
 def imitation_loss(policy: Policy, values: Values, batch: Minibatch) -> Tensor:
-    """-log π(any choice that the teacher accepts), the cross-entropy of its cuts, and the critic's loss."""
+    """The disagreement with the teacher, the cross-entropy of its cuts, and the critic's loss."""
     assert batch.advice is not None
     owner, count = batch.turns.owner, len(batch.played)
     accepted = batch.advice.sum(dim=1)
-    choice_loss = -segment_sum(policy.choice_logp.exp() * accepted, owner, count).clamp(min=1e-30).log()
     cut_loss = -segment_sum((batch.advice * policy.cut_logp).sum(dim=1), owner, count) / segment_sum(
         accepted, owner, count
     )
     returns = lambda_returns(batch.signals, values.baseline, batch.episode, batch.time, 1.0)
-    return (choice_loss + cut_loss).mean() + huber_loss(values.played, returns)
+    return (disagreement(policy, batch) + cut_loss).mean() + huber_loss(values.played, returns)

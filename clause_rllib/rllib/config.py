@@ -35,7 +35,7 @@ _RENAMED = {
 }  # fmt: skip
 _SAME = (
     "targets", "trainer", "advantage", "dual_rate", "varied_share", "shared_head", "grad_clip", "overlap", "augment",
-    "episodes_per_iteration", "episodes_per_minibatch", "warm_start", "warm_start_epochs", "max_questions",
+    "episodes_per_iteration", "episodes_per_minibatch", "warm_start", "warm_start_epochs", "max_questions", "focus",
 )  # fmt: skip
 _TRAINING = _RENAMED | {name: name for name in _SAME}
 _OWN_NAMES = {own: name for name, own in _RENAMED.items()}

@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 
 from clause_env import Task
@@ -7,6 +9,7 @@ from clause_rllib.learning.augmentation import augmented
 from clause_rllib.learning.demonstration import demonstrate
 from clause_rllib.learning.nesting import nested
 from clause_rllib.learning.plans import find_plans
+from clause_rllib.learning.rewording import _with_slips
 from clause_rllib.settings import Settings
 from tests.support import example, film_graph, passage_graph, town_graph, workload_of
 
@@ -105,3 +108,9 @@ def test_one_question_takes_the_place_of_anothers_topic():
         e.question.text: set(e.gold.answers) for e in nested(graph, workload.queries, find_plans(workload, [0, 1]), 9)
     }
     assert made["what is the country of the twin of Oslo"] == {"Sweden"}
+
+
+def test_a_reworded_copy_keeps_the_words_that_decide_its_operators():
+    synonyms, chance = {"above": ["below"], "lowest": ["highest"], "towns": ["cities"]}, random.Random(0)
+    copies = [_with_slips("towns above 5 with the lowest area?", synonyms, ["x"], chance).split() for _ in range(100)]
+    assert all({"above", "lowest"} <= set(copy) for copy in copies) and any("cities" in copy for copy in copies)

@@ -14,7 +14,7 @@ from clause_env.graph.build import GraphSource, cached_graph
 TRIPLES = Path(__file__).with_name("world.tsv")
 PHRASINGS = Path(__file__).with_name("phrasings.json")
 _SAMPLE = "Which currencies are used in the countries that border Germany?"
-_DEFAULTS = {"minutes": 10.0, "iterations": 10, "warm_start": 20_000, "warm_start_epochs": 5}
+_DEFAULTS = {"minutes": 10.0, "iterations": 10, "warm_start": 22_000, "warm_start_epochs": 4, "focus": 0.6}
 
 
 def load() -> Dataset:
