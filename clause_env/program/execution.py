@@ -111,8 +111,9 @@ def _applied(graph: Graph, program: Program, inputs: tuple[NodeSet, ...]) -> Nod
             sources = graph.neighbours_among(target, relation ^ 1, inputs[0].members)
             result.members = {target: (sources[0], relation, target)} if sources else {}
         case op.Closure(_, relation):
-            reached = _spread(graph, result, lambda _: (relation,))
-            result.members = {node: edge for node, edge in reached.items() if node not in program.origin}
+            result.members = _spread(graph, result, lambda _: (relation,))
+            for node in program.origin:
+                result.members.pop(node, None)
         case op.Overview():
             _overview(graph, result)
         case op.Connection():
@@ -215,13 +216,17 @@ def _spread(
                     result.complete = False
                     continue
                 result.inspected += len(targets)
-                fresh = [target for target in targets if target not in reached]
-                reached.update((target, (source, relation, target)) for target in fresh)
-                following += [target for target in fresh if target not in starts]
+                for target in targets:
+                    if target not in reached:
+                        reached[target] = (source, relation, target)
+                        if target not in starts:
+                            following.append(target)
         level, depth = following, depth + 1
         if not result.complete:
             break
-    result.between = {node: edge for node, edge in reached.items() if node not in starts}
+    result.between = reached.copy()
+    for node in starts:
+        result.between.pop(node, None)
     return reached
 
 

@@ -121,7 +121,8 @@ def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(tmp_path, monkeyp
     monkeypatch.setattr(loop, "_VALIDATE_EVERY", 2)
     monkeypatch.setattr(loop, "_SAVE_EVERY_SECONDS", 0)
     method = {"trainer": "lc-mappo-pid", "caps": NO_CAPS, "advantage": "coma", "warm_start": 0 if runners else 16}
-    settings = replace(SMALL, iterations=5, targets=Costs(1, 1, 1), runners=runners, warm_start_epochs=9, **method)
+    method |= {"warm_start_epochs": 9, "focus": 0.5}
+    settings = replace(SMALL, iterations=5, targets=Costs(1, 1, 1), runners=runners, **method)
     whole, broken = (Run.create(tmp_path / name, films(), settings) for name in ("whole", "broken"))
     train(whole)
 
