@@ -30,7 +30,7 @@ def test_two_topics_must_both_hold(retriever):
     assert retriever.answer("which cities in Brazil use the time zone America/Manaus").answers == ["Manaus"]
 
 
-@pytest.mark.parametrize("question", ["what is the capital of Narnia", "who is the mayor of Lima"])
+@pytest.mark.parametrize("question", ["what is the capital of Narnia", "Who is the president of France?"])
 def test_a_question_that_the_graph_cannot_answer_gets_no_guess(retriever, question):
     answer = retriever.answer(question)
     assert (answer.answers, answer.context, answer.evidence) == ([], "", [])

@@ -74,7 +74,8 @@ def test_both_libraries_accept_the_views(world, kind):
 @pytest.mark.parametrize("kind", ["triples", "documents"])
 def test_changing_the_labels_changes_only_the_reward(world, kind):
     data = dataset(world.graph, world.train[:40]) if kind == "triples" else documents()
-    relabelled = dataset(data.graph, [e._replace(gold=Gold(("Peru",), (("London", 0),))) for e in data.train])
+    golds = (Gold(("Peru",), (("London", 0),)), Gold(()))
+    relabelled = dataset(data.graph, [e._replace(gold=golds[n % 2]) for n, e in enumerate(data.train)])
     first, second = make(dataset=data), make(dataset=relabelled)
     rewards_differ, unscored = False, dict.fromkeys(("task_reward", "em", "f1"))
     for seed in range(60):
