@@ -38,9 +38,9 @@ def test_training_reaches_the_known_optimum_of_a_constrained_task(tmp_path):
     ]
     questions = [example(f"what colour is [box{i}]", f"red{i}") for i in range(8)]
     questions += [example(f"in which city is the owner of [box{i}]", f"rome{i}") for i in range(8)]
-    settings = replace(
-        SMALL, iterations=120, caps=Costs(4, 4, 64), targets=Costs(9, 0.6, 99), varied_share=0, learning_rate=2e-3
-    )
+    # With less entropy, some seeds settle on a plan that never answers.
+    pace = {"iterations": 80, "learning_rate": 7e-4, "entropy": 0.1}
+    settings = replace(SMALL, caps=Costs(4, 4, 64), targets=Costs(9, 0.6, 99), varied_share=0, **pace)
     run = Run.create(tmp_path / "run", dataset(load_graph(triples), questions), replace(settings, operators=False))
     train(run)
     retriever = Retriever(run)
