@@ -50,7 +50,7 @@ class _Packer(cloudpickle.CloudPickler):
             return _graph, (Files(part.path, [*part.files, *part.path.glob("vectors-*.npy")]),)
         if isinstance(part, TokenCounter):
             return _counter, (part.name, part.definition())
-        if type(part) is SentenceEncoder and len(ray.nodes()) > 1:
+        if type(part) is SentenceEncoder:  # On one node too, or each runner would ask the hub.
             return _encoder, (Files(part.saved()), part.identity)
         if isinstance(part, ReaderReward) and part.reader.startswith(VERDICT_PREFIX):
             path = Path(part.reader.removeprefix(VERDICT_PREFIX))
