@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -56,7 +57,8 @@ class Crew:
         """Torch's threads wait for each other, so one that shares a core with a runner would hold up all the rest."""
         if not self._shares_cores or not self.runners:
             return nullcontext()
-        return _threads(min(torch.get_num_threads(), int(ray.cluster_resources().get("CPU", 1)) - len(self.runners)))
+        cores = min(int(ray.cluster_resources().get("CPU", 1)), os.cpu_count() or 1)  # Ray may have been told of more.
+        return _threads(min(torch.get_num_threads(), cores - len(self.runners)))
 
     def __call__(
         self, job: Callable[[Shared, Part], Result], shared: Shared, parts: Sequence[Part]
