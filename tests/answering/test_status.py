@@ -43,7 +43,6 @@ def test_a_cut_list_gives_its_total_and_the_caps_that_make_it_whole(cli, retriev
     [
         (PERU, {}, "answered", ""),
         ("what is the capital of Narnia?", {}, "unknown_name", '"Narnia"'),
-        ("what is the capital of narnia?", {}, "unknown_name", '"narnia"'),
         ("what is the capital of [Narnia]?", {}, "unknown_name", '"Narnia"'),
         ("what is the capital of New Mexico?", {}, "unknown_name", '"New Mexico". Nearest: Mexico'),
         ("Who is the president of France?", {}, "unsure", "fit"),
@@ -59,6 +58,13 @@ def test_each_cause_has_its_own_status(retriever, question, budget, status, mess
     answer = retriever.answer(question, **budget)
     assert answer.status == status and message in answer.message
     assert bool(answer.answers) == (status == "answered") != bool(answer.message)
+
+
+def test_a_rare_word_in_small_letters_is_the_unknown_name_if_nothing_was_found():
+    episode = start(film_graph(), "who directed narnia?")
+    while not episode.done:
+        episode.step(0)
+    assert judge(episode, episode)[2:] == (Status.UNKNOWN_NAME, 'The graph has no "narnia".', ("narnia",))
 
 
 @settings(max_examples=300)
